@@ -1,0 +1,71 @@
+"""What the engine asks of a model."""
+
+from collections.abc import AsyncGenerator, Generator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from react.events import Message, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[Message]
+    stream: bool = False
+    """Whether anyone is waiting for chunks."""
+    max_tokens: int | None = None
+    """A ceiling on top of the model's own limit for a reply."""
+    deadline: float | None = None
+    """On the `time.monotonic` clock. Past it the model raises `OutOfTime`."""
+    grammar: str | None = None
+    """GBNF for the reply, to be used where the server takes one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A piece of a reply. `thinking` is reasoning that the server kept apart from the text."""
+
+    text: str = ""
+    thinking: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    thinking: str = ""
+    truncated: bool = False
+    """The token limit cut it short."""
+    usage: Usage | None = None
+    """None if the server reported none; the engine then estimates it."""
+    model: str = ""
+    """Who answered, if that was a fallback model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    """The price of a million tokens. Cached tokens cost the same as fresh ones unless `cached` is given."""
+
+    prompt: float
+    completion: float
+    cached: float | None = None
+
+    def cost(self, usage: Usage) -> float:
+        fresh = usage.prompt_tokens - usage.cached_tokens
+        cached = usage.cached_tokens * (self.prompt if self.cached is None else self.cached)
+        return (fresh * self.prompt + cached + usage.completion_tokens * self.completion) / 1e6
+
+
+@runtime_checkable
+class Model(Protocol):
+    """Both methods yield any number of chunks, then the whole reply. Closing one ends its request.
+
+    They raise `ContextOverflow`, `OutOfTime`, or `ModelError` for any other failure.
+    """
+
+    name: str
+    window: int | None
+    """The context size in tokens, once it is known."""
+    prices: Prices | None
+
+    def complete(self, request: Request) -> Generator[Chunk | Reply, None, None]: ...
+
+    def acomplete(self, request: Request) -> AsyncGenerator[Chunk | Reply, None]: ...

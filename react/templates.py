@@ -1,0 +1,56 @@
+"""Render the templates in `prompts/`, or the user's own in their place."""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from react.errors import UsageError
+from react.text import defuse
+
+LANGUAGES = ("en", "zh")
+
+
+class Templates:
+    """A template is looked for in the user's folder, then in the language's, then in the English one."""
+
+    def __init__(self, lang: str = "en", folder: str | Path | None = None) -> None:
+        if lang not in LANGUAGES:
+            raise UsageError(f"There are no prompts in {lang!r}. Choose one of: {', '.join(LANGUAGES)}.")
+        self.lang = lang
+        self._environment = _built_in(lang) if folder is None else _overridden(lang, Path(folder))
+
+    def render(self, template: str, /, **values: Any) -> str:
+        try:
+            return self._environment.get_template(f"{template}.jinja").render(values).strip()
+        except jinja2.TemplateError as error:
+            raise UsageError(f"The template {template}.jinja cannot be rendered: {error}") from error
+
+
+@functools.cache
+def _built_in(lang: str) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader("react.prompts", name) for name in (lang, "en")]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.clear()  # each render would copy them
+    environment.filters.update(json=functools.partial(json.dumps, ensure_ascii=False), defuse=defuse)
+    return environment
+
+
+def _overridden(lang: str, folder: Path) -> jinja2.Environment:
+    built_in = _built_in(lang)
+    own = jinja2.FileSystemLoader(folder, encoding="utf-8-sig")
+    names = {name for name in own.list_templates() if name.endswith(".jinja")}
+    if not names:
+        raise UsageError(f"The prompt folder {folder} holds no .jinja template.")
+    if unknown := sorted(names - set(built_in.list_templates())):
+        known = ", ".join(built_in.list_templates())
+        raise UsageError(f"{folder / unknown[0]} replaces no template. The names are: {known}.")
+    assert built_in.loader is not None
+    return built_in.overlay(loader=jinja2.ChoiceLoader([own, built_in.loader]), cache_size=100)

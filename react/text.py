@@ -1,0 +1,35 @@
+"""Keep text from users, models and tools as text."""
+
+import regex
+
+_MARKER_LINE = regex.compile(
+    r"(?<=^|[\n\r\v\f\x85\u2028\u2029])[\h\p{Cf}*_#`-]*+"
+    r"(?i:thought|action|observation|final[\h_]*+answer|思考|行动|动作|观察|最终答案)"
+    r"[\h_\d]*+(?i:input|输入)?+[\h\d*_`]*+[:：]"
+)
+_TEMPLATE_TOKEN = regex.compile(
+    r"<(?=[|｜][^\s<>]{1,40}>|[^\s<>]{1,40}[|｜]>|</?SYS>>"
+    r"|/?(?:s|think|tool_call|tool_response|start_of_turn|end_of_turn|bos|eos)>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|THINK)\])"
+)
+_CONTROL = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def defuse(text: str) -> str:
+    """For a prompt: quote the lines that would pass for ours, and split chat-template tokens."""
+    return split_tokens(_MARKER_LINE.sub(r"> \g<0>", text))
+
+
+def split_tokens(text: str) -> str:
+    """Put a space into anything like `<|im_end|>`, which a server would turn into a real token."""
+    return _TEMPLATE_TOKEN.sub(r"\g<0> ", text)
+
+
+def printable(text: str) -> str:
+    """For a terminal: show control characters, which could move the cursor or retitle the window."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which no request, file or database can hold."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
