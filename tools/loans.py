@@ -1,0 +1,32 @@
+"""Loans that are repaid in equal monthly payments."""
+
+import math
+
+from react import ToolError, tool
+
+
+@tool(read_only=True)
+def loan_payment(principal: float, years: float, annual_rate_percent: float) -> dict[str, float | str]:
+    """Work out the equal monthly payment of a loan or mortgage, its total interest and total cost.
+
+    Args:
+        principal: The amount borrowed.
+        years: The term.
+        annual_rate_percent: The number before the % sign.
+    """
+    if not 0 < principal <= 1e13:
+        raise ToolError("principal must be above 0 and at most 10^13.")
+    if not 0.08 <= years <= 100:
+        raise ToolError("years must be between one month (1/12) and 100.")
+    if not 0 <= annual_rate_percent <= 1000:
+        raise ToolError("annual_rate_percent must be between 0 and 1000.")
+    months, rate = round(years * 12), annual_rate_percent / 1200
+    # 1 - (1 + rate)^-months, in a form that keeps its precision when the rate is tiny.
+    monthly = principal * (rate / -math.expm1(-months * math.log1p(rate)) if rate else 1 / months)
+    total = max(monthly * months, principal)
+    return {
+        "monthly_payment": round(monthly, 2),
+        "total_interest": round(total - principal, 2),
+        "total_payment": round(total, 2),
+        "terms": f"{months} months at {annual_rate_percent:g}% a year",
+    }
