@@ -29,6 +29,11 @@ class Chunk:
 
 
 @dataclass(frozen=True, slots=True)
+class Restart:
+    """The chunks so far are void: the reply starts again."""
+
+
+@dataclass(frozen=True, slots=True)
 class Reply:
     text: str
     thinking: str = ""
@@ -66,6 +71,6 @@ class Model(Protocol):
     """The context size in tokens, once it is known."""
     prices: Prices | None
 
-    def complete(self, request: Request) -> Generator[Chunk | Reply, None, None]: ...
+    def complete(self, request: Request) -> Generator[Chunk | Restart | Reply, None, None]: ...
 
-    def acomplete(self, request: Request) -> AsyncGenerator[Chunk | Reply, None]: ...
+    def acomplete(self, request: Request) -> AsyncGenerator[Chunk | Restart | Reply, None]: ...

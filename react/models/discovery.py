@@ -1,0 +1,155 @@
+"""Ask a server what it is and how large its window is. Any answer, or none, is fine."""
+
+import re
+import threading
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from react.models.dialect import GRAMMAR_FIELDS, Quirk
+from react.models.exchange import Exchange, Pause, check_time, count, dig, items
+from react.models.providers import PROVIDERS, Address
+
+PATIENCE = 2.0  # seconds for one question
+OLLAMA_WINDOW = 4096  # its default on most machines
+_WINDOW_FIELDS = [
+    ("max_model_len",),  # vLLM, SGLang
+    ("meta", "n_ctx"),  # llama.cpp
+    ("max_context_length",),  # Mistral
+    ("context_window",),  # Groq
+    ("top_provider", "context_length"),  # OpenRouter
+    ("context_length",),
+]
+_THINKING_TEMPLATE = re.compile(r"think|reasoning|<\|channel", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Facts:
+    """All that has been learned about one model at one endpoint."""
+
+    address: Address
+    limit: int
+    """The token limit to ask for."""
+    window: int | None = None
+    server: str = ""
+    drops_messages: bool = False
+    """It shortens a long prompt without a word."""
+    grammar_fits: bool | None = None
+    """Whether a grammar leaves the model's thinking free. None until something shows it."""
+    quirks: frozenset[Quirk] = frozenset()
+    highest_limit: int = 65_536
+    scale: float = 1.0
+    """The server's count of a prompt's tokens, over our estimate."""
+    surveyed: bool = False
+    surveying: threading.Lock = field(default_factory=threading.Lock)
+
+    def narrow(self, window: int | None) -> None:
+        if window:
+            self.window = min(window, self.window or window)
+
+
+@dataclass(slots=True)
+class Survey:
+    facts: Facts
+    model: str
+    extra_body: dict[str, Any]
+    deadline: float | None
+    _failure: str = ""
+
+    def once(self) -> Iterator[Exchange | Pause]:
+        """Of many runs that start together, one asks and the others wait for it."""
+        facts, pause = self.facts, 0.01
+        while not facts.surveying.acquire(blocking=False):
+            if facts.surveyed or pause > 2 * PATIENCE:
+                return
+            check_time(self.deadline, pause)
+            yield Pause(pause)
+            pause *= 1.5
+        try:
+            if not facts.surveyed:
+                yield from self._survey()
+                check_time(self.deadline)
+                facts.surveyed = self._failure != "unreachable"  # it may be up by the next call
+        finally:
+            facts.surveying.release()
+
+    def _survey(self) -> Iterator[Exchange]:
+        facts, provider = self.facts, self.facts.address.provider
+        if provider is PROVIDERS["fireworks"]:
+            facts.server = "fireworks"
+        if provider and not provider.lists_window:
+            return
+        told = yield from self._read_list()
+        if provider or facts.server in ("vllm", "sglang"):
+            return
+        if facts.server == "llamacpp" or not told:
+            told = yield from self._read_llamacpp()
+        if not (told or facts.server):
+            told = yield from self.read_ollama()
+        if not (told or facts.server):
+            yield from self._read_lm_studio()
+
+    def _read_list(self) -> Generator[Exchange, None, bool]:
+        address = self.facts.address
+        listed = yield from self._ask(address.models)
+        entries = items(dig(listed, "data"))
+        entry = next((e for e in entries if self.model in (dig(e, "id"), *items(dig(e, "aliases")))), None)
+        owner = dig(entry or dig(entries, 0), "owned_by")
+        if isinstance(owner, str) and owner in GRAMMAR_FIELDS:
+            self.facts.server = owner
+            if entry is None and len(entries) == 1:  # such a server may answer to any name
+                entry = entries[0]
+        window = next(filter(None, (count(dig(entry, *path)) for path in _WINDOW_FIELDS)), 0)
+        self.facts.narrow(window)
+        if dig(entry, "top_provider") is not None or address.provider is PROVIDERS["openrouter"]:
+            self.facts.drops_messages = 0 < window <= 8192
+        return window > 0
+
+    def _read_llamacpp(self) -> Generator[Exchange, None, bool]:
+        facts = self.facts
+        props = yield from self._ask(facts.address.root("/props"))
+        if dig(props, "role") == "router":
+            props = yield from self._ask(facts.address.root("/props", model=self.model))
+        if not (window := count(dig(props, "default_generation_settings", "n_ctx"))):
+            return False
+        facts.server = "llamacpp"
+        facts.narrow(window)
+        template = dig(props, "chat_template")
+        if isinstance(template, str) and _THINKING_TEMPLATE.search(template):
+            # A template with thinking switched off closes the tag itself.
+            body = {"model": self.model, "messages": [{"role": "user", "content": "?"}], **self.extra_body}
+            rendered = yield from self._ask(facts.address.root("/apply-template"), body)
+            if str(dig(rendered, "prompt")).rstrip().endswith("</think>"):
+                facts.grammar_fits = True
+        elif template:
+            facts.grammar_fits = True
+        return True
+
+    def read_ollama(self) -> Generator[Exchange, None, bool]:
+        """Ollama tells the window only of a model that is loaded."""
+        loaded = dig((yield from self._ask(self.facts.address.root("/api/ps"))), "models")
+        if not isinstance(loaded, list):
+            return False
+        self.facts.server, self.facts.drops_messages = "ollama", True
+        names = (self.model.lower(), f"{self.model.lower()}:latest")
+        for entry in loaded:
+            if str(dig(entry, "name") or dig(entry, "model")).lower() in names:
+                self.facts.narrow(count(dig(entry, "context_length")) or OLLAMA_WINDOW)
+        return True
+
+    def _read_lm_studio(self) -> Iterator[Exchange]:
+        listed = yield from self._ask(self.facts.address.root("/api/v1/models"))
+        for entry in items(dig(listed, "models")):
+            for instance in items(dig(entry, "loaded_instances")):
+                if self.model in (dig(entry, "key"), dig(instance, "id")):
+                    self.facts.narrow(count(dig(instance, "config", "context_length")))
+
+    def _ask(self, url: str, body: dict[str, Any] | None = None) -> Generator[Exchange, None, Any]:
+        if self._failure in ("unreachable", "silent", "late"):
+            return None
+        deadline = min(time.monotonic() + PATIENCE, self.deadline or float("inf"))
+        exchange = Exchange(self.facts.address, url, body, deadline)
+        yield exchange
+        self._failure = exchange.failure
+        return exchange.json() if exchange.status == 200 else None

@@ -1,0 +1,152 @@
+"""A model behind any OpenAI-compatible URL."""
+
+import json
+import time
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+from contextlib import aclosing, closing
+from typing import Any
+
+from react.errors import UsageError
+from react.models.base import Chunk, Model, Prices, Reply, Request, Restart
+from react.models.call import Call, Settings
+from react.models.discovery import Facts
+from react.models.exchange import Exchange, Pause
+from react.models.fallback import Attempts
+from react.models.providers import default_url, locate, split_provider
+
+_RESERVED = {"messages", "stream", "stop", "tools", "functions"}
+
+
+class Endpoint:
+    """It learns what the server accepts from the server's own answers, and remembers.
+
+    One can be shared by any number of threads and event loops.
+
+    Args:
+        model: A name at `base_url`, or `provider:name`.
+        base_url: By default the provider's, then `REACT_BASE_URL`, `OPENAI_BASE_URL`, and OpenAI's.
+        api_key: By default the variable that belongs to the URL.
+        temperature: None leaves it to the server.
+        max_tokens: The limit for one reply. It grows if thinking uses it up.
+        window: The context size in tokens. A smaller one that the server tells wins.
+        prices: For costs and the cost cap.
+        fallbacks: Models to try in order when this one fails. A plain name is one at the same URL.
+        extra_body: More fields for each request.
+        extra_headers: More headers for each request.
+        cache_control: Mark the system prompt for services that cache only on request.
+        max_retries: For rate limits, server errors and broken replies.
+        timeout: The longest wait, in seconds, for the next part of a reply.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        *,
+        temperature: float | None = 0,
+        max_tokens: int = 4096,
+        window: int | None = None,
+        prices: Prices | None = None,
+        fallbacks: Sequence[Model | str] = (),
+        extra_body: Mapping[str, Any] | None = None,
+        extra_headers: Mapping[str, str] | None = None,
+        cache_control: bool = False,
+        max_retries: int = 3,
+        timeout: float = 600.0,
+    ) -> None:
+        provider, self.name = split_provider(model.strip())
+        if not self.name:
+            raise UsageError("The model has no name. Give one, as in ollama:llama3.2.")
+        if max_tokens < 1 or timeout <= 0 or max_retries < 0 or (window is not None and window < 1):
+            raise UsageError("max_tokens, window and timeout must be above 0, and max_retries at least 0.")
+        base_url = base_url or default_url(provider)
+        address = locate(base_url, api_key, extra_headers)
+        self.base_url = str(address)
+        self.prices = prices
+        extra = _checked(extra_body or {})
+        self._settings = Settings(self.name, temperature, extra, cache_control, max_retries, timeout)
+        self._facts = Facts(address, max_tokens, window, highest_limit=max(max_tokens, 65_536))
+
+        def sibling(name: str) -> Model:
+            shared: dict[str, Any] = {"temperature": temperature, "max_tokens": max_tokens}
+            shared |= {"max_retries": max_retries, "timeout": timeout}
+            if split_provider(name)[0]:
+                return Endpoint(name, **shared)
+            shared |= {"extra_body": extra, "extra_headers": extra_headers, "cache_control": cache_control}
+            return Endpoint(name, base_url, api_key, **shared)
+
+        fallbacks = [fallbacks] if isinstance(fallbacks, str) else fallbacks
+        self.fallbacks = [sibling(other) if isinstance(other, str) else other for other in fallbacks]
+
+    def __repr__(self) -> str:
+        return f"Endpoint({self.name!r}, {self.base_url!r})"
+
+    @property
+    def window(self) -> int | None:
+        return self._facts.window
+
+    @window.setter
+    def window(self, tokens: int | None) -> None:
+        self._facts.window = tokens
+
+    def complete(self, request: Request) -> Generator[Chunk | Restart | Reply, None, None]:
+        attempts = Attempts()
+        for model in (self, *self.fallbacks):
+            source = self._complete(request) if model is self else model.complete(request)
+            with attempts.next() as restart, closing(source):
+                yield from restart
+                for item in source:
+                    yield attempts.passing(item, model)
+                return
+        raise attempts.error()
+
+    async def acomplete(self, request: Request) -> AsyncGenerator[Chunk | Restart | Reply, None]:
+        attempts = Attempts()
+        for model in (self, *self.fallbacks):
+            source = self._acomplete(request) if model is self else model.acomplete(request)
+            with attempts.next() as restart:
+                async with aclosing(source):
+                    for marker in restart:
+                        yield marker
+                    async for item in source:
+                        yield attempts.passing(item, model)
+                return
+        raise attempts.error()
+
+    def _complete(self, request: Request) -> Generator[Chunk | Restart | Reply, None, None]:
+        from react.models.transport import perform  # importing openai takes half a second
+
+        with closing(Call(self._settings, self._facts, request).steps()) as steps:
+            for step in steps:
+                if isinstance(step, Exchange):
+                    yield from perform(step)
+                elif isinstance(step, Pause):
+                    time.sleep(step.seconds)
+                else:
+                    yield step
+
+    async def _acomplete(self, request: Request) -> AsyncGenerator[Chunk | Restart | Reply, None]:
+        import asyncio
+
+        from react.models.transport import aperform
+
+        with closing(Call(self._settings, self._facts, request).steps()) as steps:
+            for step in steps:
+                if isinstance(step, Exchange):
+                    async with aclosing(aperform(step)) as chunks:
+                        async for chunk in chunks:
+                            yield chunk
+                elif isinstance(step, Pause):
+                    await asyncio.sleep(step.seconds)
+                else:
+                    yield step
+
+
+def _checked(extra_body: Mapping[str, Any]) -> dict[str, Any]:
+    if reserved := sorted(_RESERVED & extra_body.keys()):
+        raise UsageError(f"extra_body cannot set {reserved[0]!r}: the engine depends on controlling it.")
+    try:
+        return dict(json.loads(json.dumps(dict(extra_body), allow_nan=False)))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"extra_body must be JSON: {error}") from error

@@ -1,0 +1,97 @@
+"""Read an error in any service's shape, and say what kind it is."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from react.models.exchange import count, dig, load
+
+Kind = Literal["tool_call", "allowance", "overflow", "quota", "filter", "key", "missing", "refusal", "busy"]
+
+# The first match decides. Statuses come second, because services disagree about them.
+_KINDS: dict[Kind, str] = {
+    "allowance": r"request too large.{0,300}limit:? \d",
+    "overflow": r"context.length.exceeded|exceed_context_size|maximum (context|prompt) length|input length"
+    r"|prompt is too long|maximum number of tokens allowed|reduce the length of the messages"
+    r"|(than|exceeds?) (the )?(\S+ ){0,2}context (length|size|window|limit)|too large for model",
+    "busy": r"allocated quota exceeded|throttling",  # DashScope files these under `insufficient_quota`
+    "quota": r"insufficient.(quota|credits|balance)|credit.balance|spend_limit_exceeded|arrearage",
+    "filter": r"content_filter|responsibleaipolicy|invalid_prompt|data_?inspection_?failed|moderation",
+    "key": r"(invalid|incorrect).(x-)?api.key|api.key.(not.valid|invalid)",
+    "refusal": r"roles must alternate|system role not supported|jinja|failed to (parse|initialize) grammar",
+}
+_STATUSES: dict[int, Kind] = {401: "key", 402: "quota", 403: "key", 404: "missing", 413: "overflow"}
+_WINDOW = re.compile(
+    r"(?:maximum (?:context|prompt) length (?:is|of)|should be \[1,|tokens allowed|context (?:length|size)"
+    r"(?: of only| of| is)?|\blimit:?) \(?(\d{3,9})|(\d{3,9}) maximum",
+    re.IGNORECASE,
+)
+_TOOL_CALL = re.compile(r"error parsing tool call: raw='(.*)'(?:, err=|$)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Fault:
+    status: int
+    message: str
+    labels: str = ""
+    """The error's code and type."""
+    param: str = ""
+    stated_window: int = 0
+    generation: str | None = None
+    """What the model wrote, if the server choked on it as a tool call."""
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.generation is not None:
+            return "tool_call"
+        text = f"{self.labels} {self.message[:2000]}".lower()
+        for kind, pattern in _KINDS.items():
+            if re.search(pattern, text):
+                return kind
+        refused = 300 <= self.status < 500 and self.status not in (408, 409, 429)
+        return _STATUSES.get(self.status, "refusal" if refused else "busy")
+
+    @property
+    def window(self) -> int | None:
+        found = _WINDOW.search(self.message)
+        return self.stated_window or (int(found[1] or found[2]) if found else None)
+
+
+def read_fault(status: int, body: Any) -> Fault:
+    """`body` is JSON or text. It may be flat, under `error`, in a list, or inside a gateway's own error."""
+    if isinstance(body, str):
+        body = load(body) or body
+    error = dig(body, 0) or body
+    if isinstance(dig(error, "error"), dict):
+        error = error["error"]
+    if not isinstance(error, dict):
+        return Fault(status, _without_markup(str(error or "")))
+    if status < 300:  # a failure under 200 may tell its real status
+        status = count(error.get("code")) or count(error.get("status_code")) or status
+    if upstream := dig(error, "metadata", "raw"):
+        return read_fault(status, upstream)
+    message = _words(error.get("message") or error.get("error") or error.get("detail") or "")
+    generation = error.get("failed_generation")
+    if not isinstance(generation, str):
+        generation = found[1] if (found := _TOOL_CALL.match(message)) else None
+    if generation is None and error.get("code") == "tool_use_failed":
+        generation = ""
+    labels = " ".join(str(error[name]) for name in ("code", "type", "status") if error.get(name))
+    param = str(error.get("param") or "")
+    return Fault(status, message or labels, labels, param, count(error.get("n_ctx")), generation)
+
+
+def _words(message: Any) -> str:
+    """A validation error is a list of places and complaints. The input that it quotes is left out."""
+    details = dig(message, "detail") or message
+    if not isinstance(details, list):
+        return str(details)
+    return "; ".join(f"{dig(detail, 'loc') or ''} {dig(detail, 'msg') or detail}" for detail in details)
+
+
+def _without_markup(text: str) -> str:
+    if not text.lstrip().startswith("<"):
+        return text
+    title = re.search(r"<(?:title|h1)>([^<]*)<", text[:10_000], re.IGNORECASE)
+    return f"an HTML page ({title[1].strip()})" if title else "an HTML page"

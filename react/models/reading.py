@@ -1,0 +1,197 @@
+"""Read a completion from bytes, whether it comes as server-sent events or as one JSON document."""
+
+import json
+import re
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from react.events import Usage
+from react.models.base import Chunk
+from react.models.exchange import MAX_BYTES, Exchange, count, dig, items, load
+from react.models.faults import Fault, read_fault
+from react.text import encodable
+
+_EVENT_STREAM = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry|error|):")
+_OWN_ACTION = re.compile(r"^[ \t*]*Action[ \t*]*:|<tool_call>", re.MULTILINE)
+_MARKED = re.compile(r"Action:|Final Answer:|<tool_call>|<function")
+
+
+@dataclass(slots=True)
+class Completion(Exchange):
+    """The response's own bytes say which form it has, since servers ignore `stream` and mislabel both."""
+
+    finish: str = ""
+    usage: Usage | None = None
+    fingerprint: str = ""
+    refusal: str = ""
+    shown: bool = False
+    """Whether any chunk was handed out."""
+
+    _texts: list[str] = field(default_factory=list)
+    _thoughts: list[str] = field(default_factory=list)
+    _calls: dict[Any, list[str]] = field(default_factory=dict)
+    _fault: Fault | None = None
+    _streaming: bool = False
+    _chosen: bool = False
+    _unread: str = ""
+    _size: int = 0
+    _progress_at: float = 0.0
+
+    def feed(self, data: bytes) -> Chunk | None:
+        self._size += len(data)
+        if self.done or self._size > MAX_BYTES:
+            self.finished = True
+            return None
+        self.received += data
+        self._streaming = self._streaming or _EVENT_STREAM.match(self.received) is not None
+        texts, thoughts = len(self._texts), len(self._thoughts)
+        if self._streaming and (end := max(data.rfind(b"\n"), data.rfind(b"\r")) + 1):
+            lines, self.received = self.received[: end - len(data) or None], bytearray(data[end:])
+            self._read_lines(lines)
+        chunk = Chunk("".join(self._texts[texts:]), "".join(self._thoughts[thoughts:]))
+        now = time.monotonic()
+        if chunk.text or chunk.thinking:
+            self._progress_at, self.shown = now, True
+            return chunk
+        self._progress_at = self._progress_at or now
+        if now - self._progress_at > self.timeout:  # keep-alives defeat the socket's own timeout
+            self.failure, self.finished = "silent", True
+        return None
+
+    def conclude(self) -> Fault | None:
+        """Read what is left. None means that the reply is whole."""
+        if self._size > MAX_BYTES:
+            return Fault(400, f"a reply of more than {MAX_BYTES >> 20} MiB")
+        if self._streaming:
+            self._read_lines(self.received + b"\n\n")
+            whole = self._chosen and (self.done or self.finish)
+            return self._fault or (None if whole else Fault(200, "a stream that broke off"))
+        text = self.received.decode("utf-8-sig", "replace").strip()
+        if self.status >= 300 or text.startswith("<"):
+            return read_fault(self.status, text)
+        document = load(text)
+        self._read_event(document)
+        if self._fault or self._chosen:
+            return self._fault
+        if document is None:
+            return Fault(200, "a body that is not whole JSON" if text else "an empty body")
+        fault = read_fault(200, document)
+        return fault if fault.message else Fault(200, "a body with no reply in it")
+
+    @property
+    def text(self) -> str:
+        """Tool calls that nobody asked for become text that the parser reads as those actions."""
+        text = "".join(self._texts)
+        if self._calls:
+            calls = [_call_text(name, "".join(arguments)) for name, *arguments in self._calls.values()]
+            thought = _OWN_ACTION.split(text, maxsplit=1)[0]  # or the same call would run twice
+            text = "\n".join([thought, *calls] if thought else calls)
+        return encodable(text)
+
+    @property
+    def thinking(self) -> str:
+        return encodable("".join(self._thoughts))
+
+    def _read_lines(self, lines: bytearray) -> None:
+        for line in lines.splitlines():
+            name, _, value = line.decode("utf-8", "replace").partition(":")
+            if name in ("data", "\ufeffdata"):
+                self._read_data(value.strip())
+            elif name == "error":  # older llama.cpp
+                self._fail(read_fault(200, value.strip()))
+            elif not line and self._unread:
+                self._fail(Fault(200, "a stream with an event that is not JSON"))
+
+    def _read_data(self, data: str) -> None:
+        if data == "[DONE]":
+            self.done = True
+        elif (event := load(self._unread + data)) is None:
+            self._unread += data  # an event may span lines
+            self.finished = len(self._unread) > 2**16
+        elif not self.done:
+            self._unread = ""
+            self._read_event(event)
+
+    def _read_event(self, event: Any) -> None:
+        if not isinstance(event, dict):
+            return
+        choice = dig(event.get("choices"), 0)
+        groq = event.get("x_groq")
+        if usage := event.get("usage") or (groq and dig(groq, "usage")):
+            self.usage = _read_usage(usage) or self.usage
+        if event.get("error") or event.get("object") == "error":
+            self._fail(read_fault(200, event))
+        elif error := dig(choice, "error") or (groq and dig(groq, "error")):
+            self._fail(read_fault(200, error))
+        elif isinstance(choice, dict):
+            self.fingerprint = event.get("system_fingerprint") or self.fingerprint
+            self.finish = str(choice.get("finish_reason") or self.finish).lower()
+            self._chosen = self._chosen or bool(self.finish)
+            if isinstance(message := choice.get("delta") or choice.get("message"), dict):
+                self._chosen = True
+                self._read_message(message)
+            if self.finish in ("error", "abort", "insufficient_system_resource"):
+                self._fail(Fault(200, f"a reply that ended in {self.finish!r}"))
+
+    def _read_message(self, message: dict[str, Any]) -> None:
+        content = message.get("content")
+        if isinstance(content, str):
+            self._texts.append(content)
+        for part in items(content):
+            if thinking := dig(part, "thinking"):
+                self._thoughts.append(_text_of(thinking))
+            else:
+                self._texts.append(_text_of([part]))
+        if thinking := message.get("reasoning_content") or message.get("reasoning"):
+            self._thoughts.append(_text_of(thinking))
+        if refusal := message.get("refusal"):
+            self.refusal += _text_of(refusal)
+        if legacy := message.get("function_call"):
+            self._read_call({"function": legacy})
+        for call in items(message.get("tool_calls")):
+            self._read_call(call)
+
+    def _read_call(self, call: Any) -> None:
+        """A streamed call comes in pieces that share an index. Some servers give every call index 0."""
+        name, arguments = dig(call, "function", "name"), dig(call, "function", "arguments")
+        index = count(dig(call, "index"))
+        if name and index in self._calls and load("".join(self._calls[index][1:])) is not None:
+            self._calls = {object() if key == index else key: parts for key, parts in self._calls.items()}
+        parts = self._calls.setdefault(index if self._streaming else object(), [""])
+        parts[0] = str(name or parts[0])
+        if arguments is not None:
+            parts.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+
+    def _fail(self, fault: Fault) -> None:
+        self._fault, self.finished = self._fault or fault, True
+
+
+def attempted_call(generation: str) -> str:
+    """What a server refused as a tool call, as text for the parser."""
+    text = encodable(generation.strip())
+    return text if not text or (_MARKED.search(text) and text[0] != "{") else f"<tool_call>{text}</tool_call>"
+
+
+def _call_text(name: str, arguments: str) -> str:
+    arguments = arguments.strip() or "{}"
+    if load(arguments) is None:  # quoted, so that it cannot break out of its place
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return (
+        f'<tool_call>{{"name": {json.dumps(name, ensure_ascii=False)}, "arguments": {arguments}}}</tool_call>'
+    )
+
+
+def _text_of(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    texts = (dig(part, "text") or part for part in items(value))
+    return "".join(text for text in texts if isinstance(text, str))
+
+
+def _read_usage(usage: Any) -> Usage | None:
+    prompt = count(dig(usage, "prompt_tokens"))
+    # Gemini and xAI count hidden thinking only in the total.
+    completion = max(count(dig(usage, "completion_tokens")), count(dig(usage, "total_tokens")) - prompt)
+    cached = dig(usage, "prompt_tokens_details", "cached_tokens") or dig(usage, "prompt_cache_hit_tokens")
+    return Usage(prompt, completion, min(count(cached), prompt)) if prompt or completion else None

@@ -1,0 +1,75 @@
+"""Turn what a user writes after `--model` into a model."""
+
+import os
+import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from react.errors import ModelError, UsageError
+from react.models.base import Model
+from react.models.endpoint import Endpoint
+from react.models.exchange import Exchange, dig, items
+from react.models.providers import PROVIDERS, Address, ambient_url, locate, split_provider
+from react.text import printable
+
+_WAYS = (
+    "Use --model PROVIDER:NAME (such as openai:gpt-5-mini or ollama:llama3.2), --model NAME --base-url URL,"
+    ' or --model local (after pip install ".[local]").'
+)
+
+
+def resolve_model(name: str | None, base_url: str | None = None, **options: Any) -> Model:
+    """`options` are those of `Endpoint`. A local model is fetched and loaded here."""
+    name = (name or os.environ.get("REACT_MODEL", "")).strip()
+    if not isinstance(fallbacks := options.get("fallbacks", ()), str):
+        options["fallbacks"] = [
+            resolve_model(other) if isinstance(other, str) and _is_local(other) else other
+            for other in fallbacks
+        ]
+    if not name:
+        if url := base_url or ambient_url():
+            address = locate(url, options.get("api_key"), options.get("extra_headers"))
+            return Endpoint(_only_model(address), url, **options)
+        if find_spec("xllamacpp") is None:
+            raise UsageError(f"No model is named. {_WAYS}")
+        name = "local"
+    if not base_url and _is_local(name):
+        from react.models.local import local_model
+
+        return local_model(name, **options)
+    placed = base_url or ambient_url() or split_provider(name)[0]
+    if not (placed or options.get("api_key") or os.environ.get("OPENAI_API_KEY")):
+        raise UsageError(f"Where is {name!r}? {_WAYS} The providers are {', '.join(sorted(PROVIDERS))}.")
+    return Endpoint(name, base_url, **options)
+
+
+def _is_local(name: str) -> bool:
+    if name.lower().partition(":")[0] == "local":
+        return True
+    if not name.lower().endswith(".gguf") or split_provider(name)[0]:
+        return False
+    # llama.cpp's server names a model after its file.
+    return not ambient_url() or Path(name).expanduser().is_file()
+
+
+def _only_model(address: Address) -> str:
+    from react.models.transport import perform
+
+    listing = Exchange(address, address.models, deadline=time.monotonic() + 10)
+    list(perform(listing))
+    if not listing.status:
+        raise ModelError(f"{address} cannot be reached (check the base URL, and that it is up).")
+    if listing.status in (401, 403):
+        raise ModelError(
+            f"{address} did not accept the API key (set {address.key_variable}, or pass api_key)."
+        )
+    names = [
+        name for entry in items(dig(listing.json(), "data")) if isinstance(name := dig(entry, "id"), str)
+    ]
+    if len(names) == 1:
+        return names[0]
+    if not names:
+        raise UsageError(f"{address} lists no models. Name one with --model.")
+    shown = ", ".join(sorted(names)[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+    raise UsageError(f"Name a model with --model. {address} has: {printable(' '.join(shown.split()))}.")

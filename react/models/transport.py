@@ -1,0 +1,295 @@
+"""Carry out an `Exchange` through the openai SDK. This is the only module that imports it.
+
+Clients hold no key and no URL, so all endpoints share them: one for the process, a few for each event loop.
+"""
+
+import asyncio
+import atexit
+import concurrent.futures
+import functools
+import json
+import os
+import socket
+import ssl
+import threading
+import time
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any
+
+import httpx2
+import openai
+
+from react.models.base import Chunk
+from react.models.exchange import Exchange
+from react.models.faults import read_fault
+from react.text import encodable
+
+CONNECT_SECONDS = 10.0
+# A pool's bookkeeping grows with its connections on every request, so many small pools beat one large one.
+POOL_SIZE, MAX_POOLS = 10, 100
+
+_HEADERS = {"accept": "application/json", "content-type": "application/json", "user-agent": "text-react"}
+_NO_HEADERS = dict.fromkeys(
+    ["authorization", "x-stainless-retry-count", "x-stainless-read-timeout"], openai.omit
+)
+_HARMLESS_HEADERS = {*_HEADERS, "host", "content-length", "accept-encoding", "connection"}
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_current: ContextVar[Exchange] = ContextVar("exchange")
+
+
+def perform(exchange: Exchange) -> Generator[Chunk, None, None]:
+    client = _blocking_client(_route(exchange))
+    with _noting_failure(exchange):
+        with _sending(exchange):
+            response = _send(client, exchange)
+        try:
+            exchange.status = response.status_code
+            with _hanging_up(response, exchange.deadline):
+                for data in response.iter_bytes():
+                    if chunk := exchange.feed(data):
+                        yield chunk
+                    if exchange.finished or (exchange.done and not _reusable(response)):
+                        break
+        finally:
+            response.close()
+
+
+async def aperform(exchange: Exchange) -> AsyncGenerator[Chunk, None]:
+    pools = await _Pools.of_this_loop(_route(exchange))
+    client = response = None
+    with _noting_failure(exchange):
+        try:
+            async with asyncio.timeout(_left(exchange.deadline)):
+                client = await pools.borrow()
+                with _sending(exchange):
+                    response = await _send(client, exchange)
+            exchange.status = response.status_code
+            body = response.aiter_bytes()
+            while data := await asyncio.wait_for(anext(body, b""), _left(exchange.deadline)):
+                if chunk := exchange.feed(data):
+                    yield chunk
+                if exchange.finished or (exchange.done and not _reusable(response)):
+                    break
+        finally:
+            if client is not None:
+                pools.free.put_nowait(client)
+            if response is not None:
+                await response.aclose()
+
+
+def _send(client: openai.OpenAI | openai.AsyncOpenAI, exchange: Exchange) -> Any:
+    """The SDK's raw path keeps its retries and skips its model classes."""
+    options: openai.RequestOptions = {
+        "headers": {**_NO_HEADERS, **exchange.address.headers},
+        "max_retries": exchange.retries,
+    }
+    if exchange.body is None:
+        return client.get(exchange.url, cast_to=httpx2.Response, options=options, stream=True)  # type: ignore[call-overload]
+    text = _encode(exchange.body)
+    try:
+        content = text.encode()
+    except UnicodeEncodeError:
+        content = encodable(text).encode()
+    return client.post(exchange.url, cast_to=httpx2.Response, content=content, options=options, stream=True)  # type: ignore[call-overload]
+
+
+@contextmanager
+def _sending(exchange: Exchange) -> Iterator[None]:
+    """Tell the hooks below which exchange they serve."""
+    token = _current.set(exchange)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def _noting_failure(exchange: Exchange) -> Iterator[None]:
+    """The SDK's exceptions hold the request with its key, so none of them leaves this module."""
+    try:
+        yield
+    except openai.APIStatusError as error:
+        exchange.status = error.status_code
+        with suppress(httpx2.ResponseNotRead):
+            exchange.received += error.response.content
+    except (TimeoutError, concurrent.futures.CancelledError):
+        exchange.failure = "late"
+    except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+        exchange.detail = str(cause) or type(cause).__name__
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+            exchange.failure = "unreachable"
+        else:
+            exchange.failure = "silent" if isinstance(cause, httpx2.TimeoutException) else "broken"
+
+
+def _left(deadline: float | None) -> float | None:
+    return None if deadline is None else max(deadline - time.monotonic(), 0.001)
+
+
+def _reusable(response: httpx2.Response) -> bool:
+    """Reading such a response to its end keeps the connection for the next request."""
+    return "transfer-encoding" in response.headers or "content-length" in response.headers
+
+
+@contextmanager
+def _hanging_up(response: httpx2.Response, deadline: float | None) -> Iterator[None]:
+    """A blocked read knows only its own timeout, which every byte starts again."""
+    if (seconds := _left(deadline)) is None:
+        yield
+        return
+
+    def hang_up() -> None:
+        with suppress(OSError):
+            if not response.is_closed:
+                response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), hang_up)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _before_attempt(request: httpx2.Request) -> None:
+    exchange = _current.get()
+    seconds = min(exchange.timeout, _left(exchange.deadline) or exchange.timeout)
+    connect = min(seconds, CONNECT_SECONDS)
+    request.extensions["timeout"] = {"connect": connect, "read": seconds, "write": seconds, "pool": seconds}
+
+
+def _before_retry(event: Any) -> None:
+    left = _left(_current.get().deadline)
+    if left is not None and event.planned_delay >= left:
+        raise concurrent.futures.CancelledError  # the one exception that the SDK lets out of this hook
+
+
+def _vet(response: httpx2.Response) -> None:
+    """Keep credentials from following a redirect, and the SDK from retrying what waiting cannot heal."""
+    if response.has_redirect_location:
+        here, there = response.url, response.url.join(response.headers["location"])
+        if there.netloc != here.netloc or there.scheme not in (here.scheme, "https"):
+            for name in response.request.headers.keys() - _HARMLESS_HEADERS:
+                del response.request.headers[name]
+    elif read_fault(response.status_code, response.text).kind != "busy":
+        response.headers["x-should-retry"] = "false"
+
+
+def _after_attempt(response: httpx2.Response) -> None:
+    if response.status_code >= 300:
+        with _hanging_up(response, _current.get().deadline):
+            response.read()
+        _vet(response)
+
+
+async def _abefore_attempt(request: httpx2.Request) -> None:
+    _before_attempt(request)
+
+
+async def _aafter_attempt(response: httpx2.Response) -> None:
+    if response.status_code >= 300:
+        await response.aread()
+        _vet(response)
+
+
+class _OwnHeaders:
+    """The SDK would add the organisation, project and custom headers of the environment, for any host."""
+
+    @property
+    def default_headers(self) -> dict[str, Any]:
+        return _HEADERS
+
+
+class _Client(_OwnHeaders, openai.OpenAI): ...
+
+
+class _AsyncClient(_OwnHeaders, openai.AsyncOpenAI): ...
+
+
+_SDK_OPTIONS: dict[str, Any] = {
+    "api_key": "unused",
+    "base_url": "http://localhost",
+    "on_retry": _before_retry,
+}
+_Route = tuple[bool, bool]
+
+
+def _route(exchange: Exchange) -> _Route:
+    return exchange.address.loopback, exchange.address.url.scheme == "https"
+
+
+@functools.cache
+def _tls(needed: bool) -> ssl.SSLContext:
+    """Loading certificates is slow. A context without any trusts nobody."""
+    return httpx2.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _http_options(route: _Route) -> dict[str, Any]:
+    loopback, secure = route
+    return {
+        "trust_env": not loopback,  # a proxy cannot reach this machine's own servers
+        "verify": _tls(secure or not loopback),
+        "follow_redirects": True,
+        "cookies": CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+    }
+
+
+@functools.cache
+def _blocking_client(route: _Route) -> openai.OpenAI:
+    hooks: dict[str, list[Any]] = {"request": [_before_attempt], "response": [_after_attempt]}
+    http = httpx2.Client(event_hooks=hooks, **_http_options(route))
+    atexit.register(http.close)
+    return _Client(http_client=http, **_SDK_OPTIONS)
+
+
+if hasattr(os, "register_at_fork"):  # a child must not talk on its parent's connections
+    os.register_at_fork(after_in_child=_blocking_client.cache_clear)
+
+
+class _Pools:
+    """The clients of one event loop. `free` holds each of them once for every request it has room for."""
+
+    def __init__(self, route: _Route) -> None:
+        self.route = route
+        self.clients: list[openai.AsyncOpenAI] = []
+        self.free: asyncio.LifoQueue[openai.AsyncOpenAI] = asyncio.LifoQueue()
+        self.lifetime = self._live()
+
+    @classmethod
+    async def of_this_loop(cls, route: _Route) -> "_Pools":
+        key = asyncio.get_running_loop(), route
+        if key not in _pools:
+            for old in list(_pools):
+                if old[0].is_closed():
+                    _pools.pop(old, None)
+            _pools[key] = cls(route)
+            await anext(_pools[key].lifetime)
+        return _pools[key]
+
+    async def borrow(self) -> openai.AsyncOpenAI:
+        if self.free.empty() and len(self.clients) < MAX_POOLS:
+            hooks: dict[str, list[Any]] = {"request": [_abefore_attempt], "response": [_aafter_attempt]}
+            http = httpx2.AsyncClient(event_hooks=hooks, **_http_options(self.route))
+            self.clients.append(_AsyncClient(http_client=http, **_SDK_OPTIONS))
+            for _ in range(POOL_SIZE):
+                self.free.put_nowait(self.clients[-1])
+        return await self.free.get()
+
+    async def _live(self) -> AsyncGenerator[None, None]:
+        """A loop closes its suspended generators as it ends: the only notice of that which asyncio gives."""
+        key = asyncio.get_running_loop(), self.route
+        try:
+            yield
+        finally:
+            if _pools.pop(key, None):
+                for client in self.clients:
+                    await client.close()
+
+
+_pools: dict[tuple[asyncio.AbstractEventLoop, _Route], _Pools] = {}
