@@ -1,7 +1,7 @@
 """How endpoints differ in what they accept: the refusals we know, and the request that avoids them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -35,7 +35,7 @@ SIGNS: dict[Quirk, str] = {
     "no_grammar": r"grammar|structured_?outputs|ebnf|response_?format|guided",
 }
 
-GRAMMAR_FIELDS = {
+GRAMMAR_FIELDS: dict[str, Callable[[str | None], dict[str, Any]]] = {
     "llamacpp": lambda grammar: {"grammar": grammar},
     "vllm": lambda grammar: {"structured_outputs": {"grammar": grammar}},
     "sglang": lambda grammar: {"ebnf": grammar},

@@ -87,13 +87,13 @@ def _send(client: openai.OpenAI | openai.AsyncOpenAI, exchange: Exchange) -> Any
         "max_retries": exchange.retries,
     }
     if exchange.body is None:
-        return client.get(exchange.url, cast_to=httpx2.Response, options=options, stream=True)  # type: ignore[call-overload]
+        return client.get(exchange.url, cast_to=httpx2.Response, options=options, stream=True)
     text = _encode(exchange.body)
     try:
         content = text.encode()
     except UnicodeEncodeError:
         content = encodable(text).encode()
-    return client.post(exchange.url, cast_to=httpx2.Response, content=content, options=options, stream=True)  # type: ignore[call-overload]
+    return client.post(exchange.url, cast_to=httpx2.Response, content=content, options=options, stream=True)
 
 
 @contextmanager
