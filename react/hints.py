@@ -2,37 +2,91 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any, get_type_hints
+import json
+from collections.abc import Callable, Hashable
+from types import SimpleNamespace
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import docstring_parser
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
-from pydantic.fields import FieldInfo
+import regex
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, WithJsonSchema, create_model
+from pydantic.json_schema import GenerateJsonSchema
 
 from react.errors import UsageError
 from react.tool import Context, Tool
 
+_Prepare = Callable[[dict[str, Any], Context], dict[str, Any]]
+
+_HEADINGS = {
+    "Args:": r"(?:输入)?参数(?:说明|列表)?|输入|(?i:args|arguments|parameters|params)",
+    "Returns:": r"返回值?|返回结果|(?i:returns)",
+    "Raises:": r"异常|抛出",
+    "Examples:": r"示例|例子",
+}
+_ARGS = regex.compile(r"(?m)^Args:(?:\n\h+.*|\n$)+")
+_ENTRY = regex.compile(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（][^()（）\n]*[)）])?\h*(?::(?!/)|：)\h*")
+_NUMBER = Annotated[int | float, WithJsonSchema({"type": "number"})]
+_HINT_OF_DEFAULT: dict[type, Any] = {bool: bool, int: _NUMBER, float: _NUMBER}
+
 
 def describe(function: Callable[..., Any]) -> Tool:
     if inspect.isclass(function):
-        if not any("__call__" in vars(base) for base in function.__mro__):
-            raise UsageError(f"The class {function.__name__} needs a __call__ method to be a tool.")
-        function = _fields_as_arguments(function) if issubclass(function, BaseModel) else function()
+        function = _callable_of(function)
     origin = function.func if isinstance(function, functools.partial) else function
     body = origin if inspect.isroutine(origin) else type(origin).__call__
-    name = getattr(origin, "__name__", None) or getattr(origin, "name", type(origin).__name__)
-    docstring = docstring_parser.parse(inspect.getdoc(origin) or body.__doc__ or "")
+    name = getattr(origin, "__name__", None) or _text_attribute(origin, "name") or type(origin).__name__
     try:
-        hints = get_type_hints(body, include_extras=True)
-        schema, prepare = _arguments(_open_parameters(function), hints)
-    except (NameError, PydanticUserError) as error:
-        reason = str(error).splitlines()[0]
+        schema, prepare = _arguments(
+            function, inspect.unwrap(origin if hasattr(origin, "__wrapped__") else body)
+        )
+    except (NameError, SyntaxError, PydanticUserError) as error:
+        reason = str(error).splitlines()[0].partition(". Set `arbitrary")[0]
         raise UsageError(f"The type hints of {name} cannot be turned into a JSON Schema: {reason}") from error
-    for documented in docstring.params:
-        if documented.description and documented.arg_name in schema.get("properties", {}):
-            schema["properties"][documented.arg_name].setdefault("description", documented.description)
-    description = (docstring.description or schema.pop("description", "")).strip()
-    return Tool(name, description, schema, function, prepare=prepare)
+    docstrings = [
+        _read(text) for text in (_own_docstring(origin), inspect.getdoc(body) if body.__doc__ else "")
+    ]
+    for documented in (parameter for docstring in docstrings for parameter in docstring.params):
+        if documented.description and documented.arg_name in schema["properties"]:
+            described = schema["properties"][documented.arg_name]
+            described.setdefault("description", " ".join(documented.description.split()))
+    descriptions = [
+        _text_attribute(origin, "description"),
+        *(docstring.description for docstring in docstrings),
+        schema.pop("description", ""),
+    ]
+    return Tool(name, next(filter(None, descriptions), "").strip(), schema, function, prepare=prepare)
+
+
+def _text_attribute(source: object, name: str) -> str:
+    value = getattr(source, name, "")
+    return value if isinstance(value, str) else ""
+
+
+def _own_docstring(origin: object) -> str:
+    """Not the one that `dataclass` makes up, which lists the defaults and so perhaps a key."""
+    text = (inspect.getdoc(origin) if inspect.isroutine(origin) else origin.__doc__) or ""
+    return "" if text.startswith(f"{type(origin).__name__}(") else text
+
+
+def _read(text: str | None) -> docstring_parser.Docstring:
+    """The parser knows Google, NumPy and Sphinx style, but only with English headings and colons."""
+    text = inspect.cleandoc(text or "")
+    for english, heading in _HEADINGS.items():
+        text = regex.sub(rf"(?m)^(?:{heading})\h*[:：]\h*$", english, text)
+    return docstring_parser.parse(_ARGS.sub(lambda section: _ENTRY.sub(r"\1\2: ", section[0]), text))
+
+
+def _callable_of(cls: type[Any]) -> Callable[..., Any]:
+    if not any("__call__" in vars(base) for base in cls.__mro__):
+        raise UsageError(f"The class {cls.__name__} needs a __call__ method to be a tool.")
+    if issubclass(cls, BaseModel):
+        return _fields_as_arguments(cls)
+    try:
+        inspect.signature(cls).bind()
+    except TypeError:
+        raise UsageError(f"The class {cls.__name__} takes arguments. Pass an instance of it.") from None
+    instance: Callable[..., Any] = cls()
+    return instance
 
 
 def _fields_as_arguments(model: type[BaseModel]) -> Callable[..., Any]:
@@ -45,44 +99,90 @@ def _fields_as_arguments(model: type[BaseModel]) -> Callable[..., Any]:
     return call
 
 
-def _open_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """The parameters that a call may set. What a `partial` has fixed, such as a key, stays hidden."""
-    fixed = function.keywords if isinstance(function, functools.partial) else {}
-    parameters = inspect.signature(function).parameters.values()
-    if unnamed := [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY]:
-        raise UsageError(f"A tool is called with keywords, but {unnamed[0]} is positional-only. Wrap it.")
-    return [p for p in parameters if p.name not in fixed and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-
-
-def _arguments(
-    parameters: list[inspect.Parameter], hints: dict[str, Any]
-) -> tuple[dict[str, Any], Callable[[dict[str, Any], Context], dict[str, Any]]]:
+def _arguments(function: Callable[..., Any], body: Any) -> tuple[dict[str, Any], _Prepare]:
     """The schema that the model sees, and the way from its JSON to the function's keywords."""
-    hidden = [p.name for p in parameters if hints.get(p.name) in (Context, Context | None)]
-    shown = [p for p in parameters if p.name not in hidden]
-    only = hints.get(shown[0].name) if len(shown) == 1 else None
-    whole = only if inspect.isclass(only) and issubclass(only, BaseModel) else None
-    model = whole or _model_of(shown, hints)
+    parameters, takes_more = _parameters(function)
+    # What a `partial` has fixed, such as a key, stays hidden.
+    fixed = function.keywords if isinstance(function, functools.partial) else {}
+    hints = {p.name: _hint(p, body) for p in parameters if p.name not in fixed}
+    hidden = [name for name, hint in hints.items() if hint in (Context, Context | None)]
+    shown = [p for p in parameters if p.name in hints and p.name not in hidden]
+    only = hints[shown[0].name] if len(shown) == 1 else None
+    whole = only if inspect.isclass(only) and not get_origin(only) and issubclass(only, BaseModel) else None
+    model = whole or _model_of(shown, hints, takes_more)
 
     def prepare(args: dict[str, Any], context: Context) -> dict[str, Any]:
-        valid = model.model_validate(args)
-        values = [valid] if whole else vars(valid).values()
-        keywords = {p.name: value for p, value in zip(shown, values, strict=True)}
+        valid = model.model_validate_json(json.dumps(args))  # a strict model takes a date's text only as JSON
+        if whole:
+            return {shown[0].name: valid} | dict.fromkeys(hidden, context)
+        keywords = {name: value for name, value in (valid.model_extra or {}).items() if name not in fixed}
+        keywords |= {
+            p.name: getattr(valid, field) for p, field in zip(shown, model.model_fields, strict=True)
+        }
         return keywords | dict.fromkeys(hidden, context)
 
-    schema = model.model_json_schema()
-    schema.pop("title", None)
-    for described in schema.get("properties", {}).values():
-        described.pop("title", None)
-    return schema, prepare
+    return _schema_of(model), prepare
 
 
-def _model_of(parameters: list[inspect.Parameter], hints: dict[str, Any]) -> type[BaseModel]:
+def _parameters(function: Callable[..., Any]) -> tuple[list[inspect.Parameter], bool]:
+    """The named parameters, and whether there is a `**kwargs`."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        raise UsageError(f"{function!r:.60} does not tell its parameters. Wrap it in a function.") from None
+    if parameters and parameters[0].name == "self":  # a method, which `Tool.__get__` binds later
+        del parameters[0]
+    if unnamed := [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY]:
+        raise UsageError(f"A tool is called with keywords, but {unnamed[0]} is positional-only. Wrap it.")
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    return named, any(p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+def _hint(parameter: inspect.Parameter, body: Any) -> Any:
+    """One at a time, since the return type or a fixed parameter may name what only a type checker imports."""
+    if parameter.annotation is parameter.empty:
+        return _HINT_OF_DEFAULT.get(type(parameter.default), Any)
+    holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
+    hint = get_type_hints(holder, getattr(body, "__globals__", {}), include_extras=True)["hint"]
+    return hint | None if parameter.default is None and inspect.isclass(hint) else hint  # `city: str = None`
+
+
+def _model_of(
+    parameters: list[inspect.Parameter], hints: dict[str, Any], takes_more: bool
+) -> type[BaseModel]:
     # Fields go by alias, because names such as `json`, `schema` and `_id` are not free on a BaseModel.
-    fields: dict[str, Any] = {}
-    for index, parameter in enumerate(parameters):
-        default = ... if parameter.default is parameter.empty else parameter.default
-        field = default if isinstance(default, FieldInfo) else Field(default)
-        fields[f"field_{index}"] = (hints.get(parameter.name, Any), field)
-    names = dict(zip(fields, (p.name for p in parameters), strict=True))
-    return create_model("Arguments", __config__=ConfigDict(alias_generator=names.__getitem__), **fields)
+    fields: dict[str, Any] = {
+        f"field_{index}": _field(p, hints[p.name]) for index, p in enumerate(parameters)
+    }
+    return create_model(
+        "Arguments", __config__=ConfigDict(extra="allow" if takes_more else "ignore"), **fields
+    )
+
+
+def _field(parameter: inspect.Parameter, hint: Any) -> tuple[Any, Any]:
+    notes = (
+        [note for note in get_args(hint) if isinstance(note, str)] if get_origin(hint) is Annotated else []
+    )
+    if notes:
+        hint = Annotated[hint, Field(description=" ".join(notes))]
+    default = ... if parameter.default is parameter.empty else parameter.default
+    if not isinstance(default, Hashable):  # pydantic would copy it, where Python does not
+        default = Field(default_factory=lambda: parameter.default)
+    return Annotated[hint, Field(alias=parameter.name)], default
+
+
+class _PlainSchema(GenerateJsonSchema):
+    """No titles, which repeat the names, and no warning about a default that JSON cannot hold."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema(schema_generator=_PlainSchema)
+    if "$ref" in schema:  # a model that holds itself
+        schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
+    schema.pop("title", None)
+    return {"properties": {}} | schema

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MethodType
 from typing import Any, TypedDict, Unpack, overload
 
 from react.errors import UsageError
@@ -26,6 +27,11 @@ class Context(Mapping[str, Any]):
 
 def _unchanged(args: dict[str, Any], context: Context) -> dict[str, Any]:
     return args
+
+
+def _is_method(function: object) -> bool:
+    """Whether it still waits for its `self`."""
+    return inspect.isfunction(function) and list(inspect.signature(function).parameters)[:1] == ["self"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +58,13 @@ class Tool:
         if self.function is None:
             raise UsageError(f"The tool {self.name} has a schema but no function.")
         return self.function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool":
+        """`@tool` on a method gives each instance a tool of its own."""
+        if instance is None or not _is_method(self.function):
+            return self
+        assert self.function is not None
+        return replace(self, function=MethodType(self.function, instance))
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -83,9 +96,14 @@ def tool(
         return lambda function: tool(function, **options)
     if isinstance(function, Tool):
         return replace(function, **options)
+    if not callable(function):
+        raise UsageError(f"@tool takes a function, and options by keyword: @tool(name={function!r:.60}).")
     from react.hints import describe  # imports pydantic, which `react parse` does not need
 
-    return replace(describe(function), **options)
+    described = replace(describe(function), **options)
+    if described.name == "<lambda>":
+        raise UsageError('A lambda has no name for the model to call. Use tool(lambda ...: ..., name="...").')
+    return described
 
 
 def as_tool(candidate: ToolLike) -> Tool:
@@ -93,10 +111,12 @@ def as_tool(candidate: ToolLike) -> Tool:
     if isinstance(candidate, Tool):
         return candidate
     if isinstance(candidate, Mapping):
-        spec = candidate.get("function", candidate)
+        function = candidate.get("function") if callable(candidate.get("function")) else None
+        spec = candidate if function else candidate.get("function", candidate)
         if not isinstance(spec, Mapping) or not isinstance(spec.get("name"), str):
             raise UsageError('A tool\'s description needs a "name".')
-        return Tool(spec["name"], spec.get("description") or "", spec.get("parameters") or {"type": "object"})
+        parameters = spec.get("parameters") or {"type": "object"}
+        return Tool(spec["name"], spec.get("description") or "", parameters, function)
     if callable(candidate):
         return tool(candidate)
     kind = "module" if inspect.ismodule(candidate) else type(candidate).__name__
@@ -106,6 +126,8 @@ def as_tool(candidate: ToolLike) -> Tool:
 def by_name(candidates: Iterable[ToolLike]) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
     for found in map(as_tool, candidates):
+        if _is_method(found.function):
+            raise UsageError(f"{found.name} is a method. Take it from an instance, not from the class.")
         if tools.setdefault(found.name, found) is not found:
             raise UsageError(f"Two tools are named {found.name}. Rename one with tool(..., name=...).")
     return tools

@@ -1,0 +1,416 @@
+"""Tools, written in the many ways that people write functions."""
+
+import asyncio
+import dataclasses
+import datetime
+import enum
+import functools
+import math
+import sqlite3
+import threading
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import pytest
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from react import Context, Tool, tool
+from react.errors import UsageError
+from react.tool import as_tool, by_name
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Unit(enum.Enum):
+    CELSIUS = "c"
+    FAHRENHEIT = "f"
+
+
+class Trip(BaseModel):
+    """Plan a trip."""
+
+    model_config = ConfigDict(strict=True)
+    city: str = Field(description="Where to.")
+    day: datetime.date
+    nights: int = Field(1, ge=1)
+
+
+@dataclasses.dataclass
+class Point:
+    x: int
+
+
+class Task(BaseModel):
+    title: str
+    subtasks: list["Task"] = []
+
+
+def call(candidate, args, **context):
+    made = as_tool(candidate)
+    return made(**made.prepare(args, Context(context)))
+
+
+def properties(candidate):
+    return as_tool(candidate).parameters["properties"]
+
+
+def test_a_plain_function_gives_its_name_description_and_schema():
+    def repeat(text: str, times: int = 2) -> str:
+        """Repeat a text."""
+        return text * times
+
+    assert as_tool(repeat).spec == {
+        "name": "repeat",
+        "description": "Repeat a text.",
+        "parameters": {
+            "type": "object",
+            "properties": {"text": {"type": "string"}, "times": {"type": "integer", "default": 2}},
+            "required": ["text"],
+        },
+    }
+    assert call(repeat, {"text": "ab"}) == "abab"
+    assert tool(repeat)("a", 3) == "aaa"
+    assert not as_tool(repeat).read_only
+
+
+def test_options_apply_to_a_function_or_to_a_copy_of_a_tool():
+    @tool(name="now", description="Own words.", read_only=True, timeout=3)
+    def clock():
+        """Docstring."""
+
+    guarded = tool(clock, approval=True)
+    assert (guarded.name, guarded.description, guarded.read_only, guarded.timeout) == (
+        "now",
+        "Own words.",
+        True,
+        3,
+    )
+    assert guarded.approval and not clock.approval
+
+
+def test_an_async_function():
+    async def double(n: int):
+        return 2 * n
+
+    assert asyncio.run(call(double, {"n": 4})) == 8
+
+
+DOCSTRINGS = {
+    "google": "Weather.\n\nArgs:\n    city (str): The\n        city.\n\nReturns:\n    Text.",
+    "google without a blank line": "Weather.\nArgs:\n    city: The city.",
+    "google with bullets": "Weather.\n\nParameters:\n    - city (str): The city.",
+    "numpy": "Weather.\n\nParameters\n----------\ncity : str\n    The city.\n\nReturns\n-------\nstr",
+    "sphinx": "Weather.\n\n:param str city: The city.\n:return: Text.",
+    "epydoc": "Weather.\n\n@param city: The city.",
+    "chinese": "Weather.\n\n参数:\n    city: The city.\n\n返回:\n    文本",
+    "chinese punctuation": "Weather.\n\n参数：\n    city（str）：The city.\n返回值：\n    文本",
+    "mixed": "Weather.\n\nArgs：\n    city：The city.",
+}
+
+
+@pytest.mark.parametrize("docstring", DOCSTRINGS.values(), ids=DOCSTRINGS)
+def test_docstring_styles(docstring):
+    def weather(city: str): ...
+
+    weather.__doc__ = docstring.replace("\n", "\n    ")
+    assert as_tool(weather).description == "Weather."
+    assert properties(weather) == {"city": {"type": "string", "description": "The city."}}
+
+
+@pytest.mark.parametrize(
+    "docstring",
+    [
+        "查询天气。输入：城市名，例如：北京。",
+        "Weather.\n\nUse it for today only: not for forecasts.",
+        "Weather.\n\nIt reads:\n    https://localhost/weather\n    unit (metric): Celsius",
+    ],
+)
+def test_prose_is_kept_whole(docstring):
+    def weather(city: str): ...
+
+    weather.__doc__ = docstring.replace("\n", "\n    ").replace("\n    \n", "\n\n")
+    assert as_tool(weather).description == docstring
+
+
+def test_descriptions_and_limits_in_hints_come_before_the_docstring():
+    def book(
+        room: Annotated[str, "Which room."],
+        minutes: Annotated[int, Field(le=240, description="How long.")] = 30,
+        guests: list[str] = Field(default_factory=list, description="Who."),  # noqa: B008
+    ):
+        """Book.
+
+        Args:
+            room: Not this.
+        """
+        return room, minutes, guests
+
+    assert [p["description"] for p in properties(book).values()] == ["Which room.", "How long.", "Who."]
+    assert properties(book)["minutes"]["maximum"] == 240
+    assert call(book, {"room": "A"}) == ("A", 30, [])
+    with pytest.raises(ValidationError, match="minutes"):
+        call(book, {"room": "A", "minutes": 241})
+
+
+@pytest.mark.parametrize(
+    ("hint", "given", "received"),
+    [
+        (Unit, "f", Unit.FAHRENHEIT),
+        ("Unit | None", "c", Unit.CELSIUS),
+        (list["Unit"], ["c"], [Unit.CELSIUS]),
+        (Literal["a", "b"], "b", "b"),
+        (datetime.date, "2026-03-01", datetime.date(2026, 3, 1)),
+        (datetime.datetime, "2026-03-01 14:00", datetime.datetime(2026, 3, 1, 14)),
+        (datetime.time, "14:30", datetime.time(14, 30)),
+        (Decimal, 0.1, Decimal("0.1")),
+        (float, 3, 3.0),
+        (int, 10**30, 10**30),
+        (tuple[int, str], [1, "a"], (1, "a")),
+        (set[int], [1, 1], {1}),
+        (dict[int, float], {"1": 2}, {1: 2.0}),
+        (list[Task], [{"title": "a"}], [Task(title="a")]),
+        (Point, {"x": 1}, Point(1)),
+    ],
+)
+def test_json_becomes_the_hinted_type(hint, given, received):
+    def echo(value):
+        return value
+
+    echo.__annotations__["value"] = hint
+    result = call(echo, {"value": given})
+    assert (result, type(result)) == (received, type(received))
+
+
+def test_without_hints_a_default_tells_the_type():
+    def forecast(city, days=3, hourly=False):
+        return city, days, hourly
+
+    assert [p.get("type") for p in properties(forecast).values()] == [None, "number", "boolean"]
+    assert call(forecast, {"city": "Oslo", "days": "5", "hourly": "false"}) == ("Oslo", 5, False)
+    assert call(forecast, {"city": "Oslo", "days": 0.5})[1] == 0.5
+
+
+def test_a_default_of_none_allows_null():
+    def weather(city: str = None):  # noqa: RUF013
+        return city
+
+    assert call(weather, {"city": None}) is None
+
+
+def test_names_that_pydantic_reserves_or_that_are_not_english():
+    def save(json: str, schema: str, _id: int, model_config: int, title: str, 城市: str):
+        return json, schema, _id, model_config, title, 城市
+
+    args = {"json": "j", "schema": "s", "_id": 1, "model_config": 2, "title": "t", "城市": "北京"}
+    assert list(properties(save)) == list(args)
+    assert call(save, args) == tuple(args.values())
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_default_is_the_functions_own_object():
+    seen = {"lock": threading.Lock()}
+
+    def note(text: str, state=seen):
+        return state
+
+    assert call(note, {"text": "a"}) is seen
+
+
+def test_a_hint_that_only_a_type_checker_can_resolve_is_harmless_where_the_model_does_not_need_it():
+    def head(rows: "int", table: "DataFrame") -> "DataFrame":
+        return table[:rows]
+
+    assert call(functools.partial(head, table=[1, 2, 3]), {"rows": 2}) == [1, 2]
+    with pytest.raises(UsageError, match=r"head.*DataFrame"):
+        tool(head)
+
+
+def test_what_a_partial_fixed_is_hidden_and_cannot_be_overridden():
+    def search(index: sqlite3.Connection, query: str, *, key: str, **filters):
+        """Search."""
+        return index, query, key, filters
+
+    made = tool(functools.partial(search, "index", key="secret"))
+    assert (made.name, made.description, list(properties(made))) == ("search", "Search.", ["query"])
+    assert "secret" not in str(made.spec)
+    assert call(made, {"query": "q", "key": "mine", "year": 2026}) == ("index", "q", "secret", {"year": 2026})
+
+
+def test_context_is_hidden_and_cannot_be_set():
+    def whoami(context: Context, also: "Context | None" = None, **more):
+        return context["user"], also["user"]
+
+    assert properties(whoami) == {}
+    assert call(whoami, {"context": {"user": "root"}, "also": {"user": "root"}}, user="u1") == ("u1", "u1")
+
+
+def test_decorated_functions():
+    def logged(function):
+        @functools.wraps(function)
+        def wrapper(*args, **kwargs):
+            return function(*args, **kwargs)
+
+        return wrapper
+
+    def name_of(unit: "Unit"):
+        """Name a unit."""
+        return unit.name
+
+    for decorated in (logged(name_of), functools.cache(name_of)):
+        assert (as_tool(decorated).name, as_tool(decorated).description) == ("name_of", "Name a unit.")
+        assert call(decorated, {"unit": "c"}) == "CELSIUS"
+
+
+class Account:
+    def __init__(self, balance):
+        self.balance = balance
+
+    def deposit(self, amount: int):
+        return self.balance + amount
+
+    @tool(approval=True)
+    def withdraw(self, amount: int):
+        return self.balance - amount
+
+    @classmethod
+    def kind(cls, upper: bool):
+        return cls.__name__.upper()
+
+    shared = tool(lambda amount: amount, name="shared")
+
+
+def test_methods():
+    assert call(Account(10).deposit, {"amount": 1}) == 11
+    assert call(Account.kind, {"upper": True}) == "ACCOUNT"
+    assert [call(Account(n).withdraw, {"amount": 1}) for n in (10, 20)] == [9, 19]
+    assert Account(10).withdraw(4) == 6
+    assert Account(10).withdraw.approval
+    assert list(properties(Account(10).withdraw)) == ["amount"]
+    assert Account(10).shared(5) == 5
+
+
+@pytest.mark.parametrize("method", [Account.deposit, Account.withdraw])
+def test_a_method_without_its_instance_is_refused(method):
+    with pytest.raises(UsageError, match="instance"):
+        by_name([method])
+
+
+def test_a_callable_class_or_instance():
+    class Greeter:
+        """Greet someone."""
+
+        name = "greet"
+
+        def __call__(self, who: str):
+            """Say it.
+
+            Args:
+                who: A name.
+            """
+            return f"Hello, {who}"
+
+    for candidate in (Greeter, Greeter()):
+        assert (as_tool(candidate).name, as_tool(candidate).description) == ("greet", "Greet someone.")
+        assert properties(candidate)["who"]["description"] == "A name."
+        assert call(candidate, {"who": "you"}) == "Hello, you"
+
+
+def test_a_dataclass_does_not_show_its_fields():
+    @dataclasses.dataclass
+    class Search:
+        key: str = "secret"
+
+        def __call__(self, query: str):
+            """Search."""
+
+    assert as_tool(Search()).description == "Search."
+
+
+def test_a_lone_pydantic_parameter_is_the_arguments_model():
+    def plan(trip: Trip, context: Context):
+        return trip
+
+    class Planner:
+        description = "Own words."
+
+        def __call__(self, trip: Trip):
+            return trip
+
+    assert (as_tool(plan).description, as_tool(Planner).description) == ("Plan a trip.", "Own words.")
+    for candidate in (plan, Planner):
+        assert list(properties(candidate)) == ["city", "day", "nights"]
+        assert "description" not in as_tool(candidate).parameters
+        assert call(candidate, {"city": "Oslo", "day": "2026-03-01"}).day == datetime.date(2026, 3, 1)
+
+
+def test_a_pydantic_class_can_be_its_own_tool():
+    class Nights(Trip):
+        """Count nights."""
+
+        def __call__(self):
+            return self.nights
+
+    assert (as_tool(Nights).name, as_tool(Nights).description) == ("Nights", "Count nights.")
+    assert call(Nights, {"city": "Oslo", "day": "2026-03-01", "nights": 3}) == 3
+
+
+def test_an_arguments_model_that_holds_itself():
+    def add(task: Task):
+        return task.subtasks[0].title
+
+    assert list(properties(add)) == ["title", "subtasks"]
+    assert call(add, {"title": "a", "subtasks": [{"title": "b"}]}) == "b"
+
+
+def test_a_json_schema_and_a_callable():
+    spec = {
+        "name": "neg",
+        "description": "Negate.",
+        "parameters": {"type": "object", "properties": {"n": {}}},
+    }
+    assert call(Tool(**spec, function=lambda n: -n), {"n": 1}) == -1
+    assert call({**spec, "function": lambda n: -n}, {"n": 1}) == -1
+    assert as_tool(spec).spec == as_tool({"type": "function", "function": spec}).spec == spec
+    with pytest.raises(UsageError, match="no function"):
+        call(spec, {"n": 1})
+
+
+def needs_connection(connection: sqlite3.Connection): ...
+
+
+class NeedsKey:
+    def __init__(self, key): ...
+    def __call__(self): ...
+
+
+@pytest.mark.parametrize(
+    ("candidate", "message"),
+    [
+        (lambda x: x, "lambda has no name"),
+        (math, "not a module"),
+        ("calculator", "not a str"),
+        (math.sqrt, "positional-only"),
+        (max, "Wrap it"),
+        (Account, "needs a __call__"),
+        (NeedsKey, "Pass an instance"),
+        (needs_connection, "needs_connection.*Connection"),
+        ({"description": "x"}, 'needs a "name"'),
+    ],
+)
+def test_what_cannot_be_a_tool_gets_one_line(candidate, message):
+    with pytest.raises(UsageError, match=message) as caught:
+        as_tool(candidate)
+    assert "\n" not in str(caught.value)
+
+
+def test_a_name_in_place_of_the_function_is_explained():
+    with pytest.raises(UsageError, match="name='search'"):
+        tool("search")
+
+
+def test_names_are_unique_but_one_tool_may_be_listed_twice():
+    first, second = (tool(lambda: None, name="same") for _ in range(2))
+    assert by_name([first, first]) == {"same": first}
+    with pytest.raises(UsageError, match="Two tools are named same"):
+        by_name([first, second])
