@@ -6,20 +6,42 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .arithmetic import calculator as calculator
     from .clock import current_time as current_time
+    from .currency import convert_currency as convert_currency
+    from .currency import currency_tool as currency_tool
+    from .encyclopedia import wikipedia as wikipedia
+    from .encyclopedia import wikipedia_tool as wikipedia_tool
     from .loans import loan_payment as loan_payment
+    from .mcp import mcp_tools as mcp_tools
     from .sales import query_sales_db as query_sales_db
     from .sales import sales_tool as sales_tool
+    from .search import search_tool as search_tool
+    from .search import web_search as web_search
+    from .sql import sql_tools as sql_tools
+    from .weather import get_forecast as get_forecast
+    from .weather import get_weather as get_weather
+    from .weather import weather_tools as weather_tools
     from .words import word_count as word_count
 
 _HOMES = {
     "calculator": "arithmetic",
+    "convert_currency": "currency",
+    "currency_tool": "currency",
     "current_time": "clock",
+    "get_forecast": "weather",
+    "get_weather": "weather",
     "loan_payment": "loans",
+    "mcp_tools": "mcp",
     "query_sales_db": "sales",
     "sales_tool": "sales",
+    "search_tool": "search",
+    "sql_tools": "sql",
+    "weather_tools": "weather",
+    "web_search": "search",
+    "wikipedia": "encyclopedia",
+    "wikipedia_tool": "encyclopedia",
     "word_count": "words",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "mcp_tools"]  # `import *` must work without the extra
 
 
 def __getattr__(name: str) -> object:

@@ -91,15 +91,14 @@ def _plain(expression: str) -> str:
 
 
 def _written(value: Fraction, exact: bool) -> str:
-    """Every digit of an exact result that has an end; otherwise 15 significant ones."""
+    """Every digit of an exact result that has an end; otherwise 15 significant ones, and at least cents."""
     if exact and value.denominator == 1:
         return str(value)
     number = to_decimal(value).normalize()
+    ordinary = -10 < number.adjusted() < 30
     if not exact or len(number.as_tuple().digits) > 30:
-        number = decimal.Context(prec=15).normalize(number)
-    elif number.adjusted() > 0:
-        return f"{number:f}"
-    return f"{number:f}" if -10 < number.adjusted() < 15 else f"{number:e}"
+        number = decimal.Context(prec=max(15, number.adjusted() + 3) if ordinary else 15).normalize(number)
+    return f"{number:f}" if ordinary else f"{number:e}"
 
 
 class _Reader:
@@ -151,8 +150,10 @@ class _Reader:
         return value
 
     def product(self) -> Fraction:
-        value = self.signed()
+        value, symbol = self.signed(), ""
         while self.next in (*_PRODUCTS, *CONSTANTS, *FUNCTIONS, "(", "√"):
+            if symbol == "/" and self.next not in _PRODUCTS:  # 6/2(1+2) is 9 to some and 1 to others
+                raise ToolError("A product without * after a division is ambiguous. Add * or parentheses.")
             symbol = self.take(*_PRODUCTS) or "*"
             value = bounded(Fraction(_PRODUCTS[symbol](value, self.signed())))
         return value
@@ -194,8 +195,8 @@ class _Reader:
             return CONSTANTS[name]
         if not regex.match(r"\.?[0-9]", self.next):
             raise self.unexpected()
-        number = decimal.Decimal(self.take(self.next))
-        if abs(number.adjusted()) > MAX_DIGITS:
+        number = self.take(self.next)
+        if abs(int(number.partition("e")[2] or 0)) > MAX_DIGITS:
             raise OverflowError
         return bounded(Fraction(number))
 

@@ -122,7 +122,7 @@ FUNCTIONS: dict[str, Callable[..., Fraction | int]] = {
     "log10": lambda x: _log(x, Fraction(10)),
     "log2": lambda x: _log(x, Fraction(2)),
     "max": lambda *xs: max(xs),
-    "mean": lambda *xs: sum(xs) / len(xs),
+    "mean": lambda *xs: Fraction(sum(xs), len(xs)),
     "min": lambda *xs: min(xs),
     "perm": _permutations,
     "pow": power,

@@ -26,7 +26,7 @@ _MONTH_NAMES = {
 }
 _MONTH_NAME = regex.compile(r"\L<names>", names=list(_MONTH_NAMES))
 _YEAR_FIRST = regex.compile(
-    r"(?P<year>\d{4})\D*(?P<month>1[0-2]|0?[1-9])(?:\s*月份?)?(?:[-/.]?\d\d日?(?:[ t].*)?)?"
+    r"(?P<year>\d{4})\D*(?P<month>1[0-2]|0?[1-9])(?:\s*月份?)?(?:(?:[-/.]|(?<=月|\d{6}))\d\d?日?(?:[ t].*)?)?"
 )
 _MONTH_FIRST = regex.compile(r"(?P<month>1[0-2]|0?[1-9])\D+(?P<year>\d{4})")
 

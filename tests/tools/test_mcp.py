@@ -1,0 +1,136 @@
+import asyncio
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from react import ToolError
+from react.errors import UsageError
+from react.tool import by_name
+from react.tools import mcp_tools
+
+COMMAND = [sys.executable, "-P", str(Path(__file__).with_name("mcp_server.py"))]
+
+
+@contextmanager
+def http_server():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        process = subprocess.Popen([*COMMAND, str(listener.fileno())], pass_fds=[listener.fileno()])
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+    with process:
+        try:
+            yield url
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def stdio():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NOT_GIVEN", "secret")
+        with mcp_tools(f"FIRST='a b' {shlex.join(COMMAND)}", env={"SECOND": "c"}) as tools:
+            yield tools
+
+
+@pytest.fixture(scope="module")
+def http():
+    with http_server() as url, mcp_tools(url, headers={"X-Token": "t"}) as tools:
+        yield tools
+
+
+@pytest.fixture(params=["stdio", "http"])
+def tools(request):
+    return request.getfixturevalue(request.param)
+
+
+def call(tools, name, /, **args):
+    return asyncio.run(by_name(tools)[name](**args))
+
+
+def test_descriptions_come_from_the_server(tools):
+    add = by_name(tools)["add"]
+    assert (add.description, add.parameters["required"]) == ("Add two numbers.", ["a", "b"])
+    assert [tool.name for tool in tools if tool.read_only] == ["add"]
+
+
+def test_one_server_serves_one_event_loop_after_another(tools):
+    assert [call(tools, "note", text=text) for text in ("你好", "again")] == ["你好", "你好 again"]
+
+
+def test_errors_and_other_content(tools):
+    with pytest.raises(ToolError, match="The shelf is empty"):
+        call(tools, "fail")
+    assert call(tools, "picture") == "A dot:\n[image content, which cannot be shown as text]"
+
+
+def test_a_slow_call_holds_up_no_other_and_can_be_abandoned(tools):
+    async def overlap():
+        waiting = asyncio.ensure_future(by_name(tools)["wait"]())
+        assert await by_name(tools)["add"](a=1, b=2) == "3"
+        waiting.cancel()
+
+    asyncio.run(overlap())
+    assert call(tools, "add", a=2, b=2) == "4"
+
+
+def test_a_command_gets_only_the_variables_that_it_is_given(stdio):
+    values = [call(stdio, "variable", name=name) for name in ("FIRST", "SECOND", "NOT_GIVEN")]
+    assert values == ["a b", "c", "unset"]
+
+
+def test_headers_are_sent(http):
+    assert call(http, "header", name="x-token") == "t"
+
+
+def test_a_server_that_dies():
+    with http_server() as url, mcp_tools(url) as over_http, mcp_tools(COMMAND) as over_stdio:
+        for tools in (over_http, over_stdio):
+            for name in ("crash", "pid"):
+                with pytest.raises(ToolError, match="unknown"):
+                    call(tools, name)
+    with pytest.raises(ToolError, match="is closed"):
+        call(over_stdio, "pid")
+
+
+def test_the_server_ends_quietly_when_python_exits():
+    code = f"""
+import asyncio
+from react.tools import mcp_tools
+print(asyncio.run(next(tool for tool in mcp_tools({COMMAND!r}) if tool.name == "pid")()))
+"""
+    done = subprocess.run(
+        [sys.executable, "-W", "error", "-c", code], capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(done.stdout), 0)
+
+
+@pytest.mark.parametrize(
+    ("server", "message"),
+    [
+        ("", "Give the MCP server"),
+        ("server 'open", "No closing quotation"),
+        ("./no-such-server", "No such file"),
+        (["KEY=hunter2", sys.executable, "-c", "exit('Bad key hunter2')"], r"Bad key \*\*\*$"),
+    ],
+)
+def test_a_command_that_does_not_start(server, message):
+    with pytest.raises(UsageError, match=message):
+        mcp_tools(server)
+
+
+def test_a_command_that_never_answers():
+    with pytest.raises(UsageError, match="did not answer in time"):
+        mcp_tools([sys.executable, "-c", "import sys; sys.stdin.read()"], start_timeout=0.3)
+
+
+def test_a_url_that_is_no_mcp_server(services):
+    with pytest.raises(UsageError, match=r"server 127\.0\.0\.1:\d+ cannot be used") as caught:
+        mcp_tools(services.url + "/mcp?key=hunter2")
+    assert "hunter2" not in str(caught.value)

@@ -1,0 +1,120 @@
+"""A SQLite file that can only be read.
+
+The file is opened read-only. That leaves ATTACH and VACUUM INTO, which reach other files, and pragmas,
+which change settings. SQLite asks `_authorize` about each of those when it compiles a statement.
+"""
+
+import itertools
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import regex
+
+from react.errors import UsageError
+
+from .database import MAX_CELL, NotARead, QueryFailed, Table, TooSlow, UnknownName
+
+MAX_VALUE_BYTES = 2_000_000
+_READING_PRAGMAS = {
+    "data_version",  # full-text search asks for it
+    "foreign_key_list",
+    "index_info",
+    "index_list",
+    "table_info",
+    "table_list",
+    "table_xinfo",
+}
+_TABLES = """
+    SELECT name FROM sqlite_master
+    WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name
+"""
+
+
+class SQLite:
+    dialect = "SQLite"
+
+    def __init__(self, path: Path, timeout: float) -> None:
+        if not path.is_file():
+            raise UsageError(f"There is no database file {path}.")
+        self._uri = f"{path.resolve().as_uri()}?mode=ro"
+        self._timeout = timeout
+
+    def tables(self) -> list[Table]:
+        tables = []
+        with self._connect() as connection:
+            for (name,) in connection.execute(_TABLES).fetchall():
+                with suppress(sqlite3.OperationalError):  # a broken view must not hide the rest
+                    tables.append(_table(connection, name))
+        return tables
+
+    def read(self, query: str, limit: int) -> tuple[list[str], list[Sequence[object]]]:
+        with self._connect() as connection:
+            cursor = connection.execute(query)
+            if cursor.description is None:
+                raise NotARead("The statement is not a query.")
+            rows: list[Sequence[object]] = [list(map(_cut, row)) for row in itertools.islice(cursor, limit)]
+            return [column[0] for column in cursor.description], rows
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        deadline = time.monotonic() + self._timeout
+        try:
+            with closing(
+                sqlite3.connect(self._uri, self._timeout, isolation_level=None, uri=True)
+            ) as connection:
+                connection.text_factory = lambda raw: raw.decode(errors="replace")
+                connection.execute("PRAGMA query_only = ON")  # temporary tables too
+                connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+                connection.set_authorizer(_authorize)
+                connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+                yield connection
+        except sqlite3.Error as error:
+            raise _kind(str(error))(str(error)) from None
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    refused = (
+        action in (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT)
+        or (action == sqlite3.SQLITE_PRAGMA and str(first).lower() not in _READING_PRAGMAS)
+        or (action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"))
+    )
+    return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
+
+
+def _kind(message: str) -> type[QueryFailed]:
+    if message.startswith(("no such table", "no such column", "ambiguous column")):
+        return UnknownName
+    if message.startswith(("not authorized", "authorization denied", "attempt to write")):
+        return NotARead
+    return TooSlow if message == "interrupted" else QueryFailed
+
+
+def _cut(value: object) -> object:
+    if isinstance(value, bytes):
+        return f"<{len(value)} bytes>"
+    return value[: MAX_CELL + 1] if isinstance(value, str) else value
+
+
+def _table(connection: sqlite3.Connection, name: str) -> Table:
+    def spelled(word: str) -> str:
+        """SQLite has no list of reserved words to query, but it refuses them as the name of a result."""
+        if regex.fullmatch(r"[^\W\d]\w*", word):
+            with suppress(sqlite3.OperationalError):
+                connection.execute(f"SELECT 1 AS {word}")
+                return word
+        return '"' + word.replace('"', '""') + '"'
+
+    columns = connection.execute(
+        "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", [name]
+    ).fetchall()
+    primary = ", ".join(spelled(column) for column, _, position in columns if position)
+    keys = [f"PRIMARY KEY ({primary})"] if primary else []
+    links = connection.execute('SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?)', [name])
+    for (_, parent), group in itertools.groupby(links.fetchall(), lambda link: link[:2]):
+        pairs = list(group)
+        own, theirs = (", ".join(spelled(pair[side]) for pair in pairs if pair[side]) for side in (2, 3))
+        keys.append(f"FOREIGN KEY ({own}) REFERENCES {spelled(parent)}" + (f"({theirs})" if theirs else ""))
+    return Table(spelled(name), {spelled(column): kind for column, kind, _ in columns}, keys)
