@@ -22,6 +22,8 @@ Fault = Literal[
     "unknown_tool",
     "bad_input",
     "ambiguous_input",
+    "ambiguous_backslash",
+    "ambiguous_action",
     "missing_argument",
     "unknown_argument",
     "duplicate_argument",

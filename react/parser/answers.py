@@ -1,0 +1,102 @@
+"""Read a final answer. Markers in it are text; it ends only where the model invents the next turn."""
+
+from typing import Any
+
+import regex
+
+from react.parser.arguments import NOTHING
+from react.parser.binder import decode
+from react.parser.markers import FLAGS, line_marker
+from react.parser.outcome import Fault, Retry, Unreadable
+from react.parser.source import SPACE, Source
+
+_ANY_MARKER = line_marker("thought", "action", "answer", "final", "question")
+# Minutes of a meeting have "Question:" and "Action:" lines too, so the action must look like a call.
+_CALL = rf"\h*+(?:\S*+\h*+\r?\n|[\w.]++[(\[]|[{{`]|[^\n]*+\s*+{line_marker('input')})"
+NEW_TURN = regex.compile(
+    rf"{line_marker('question')}[^\n]*+\n(?:(?!{_ANY_MARKER})\h*+\S[^\n]*+\n){{0,2}}(?:\h*+\r?\n){{0,20}}+"
+    rf"(?:{line_marker('thought')}|{line_marker('action')}(?:{_CALL}|\h*+\S*+\h*+\Z))",
+    FLAGS,
+)
+LEFTOVER = regex.compile(
+    r"(?:(?<=\n)Obs(?:e(?:r(?:v(?:a(?:t(?:io?)?)?)?)?)?)?"
+    r"|(?<![\h`\"'])(?:<[|｜](?:im_end|eot_id|eom_id|end|return|endoftext|end▁of▁sentence)[|｜]>|<end_of_turn>)"
+    r"|(?<![\h`\"'])(?<!<s>[^\n]{0,200})</s>)\s*+\Z"
+)
+"""A piece of the stop word, or an end-of-turn token, that the server left at the very end."""
+
+_AFTER_INPUT = regex.compile(
+    rf"{line_marker('observation')}|(?P<final>{line_marker('final')})|^Observation\s*+\Z", FLAGS
+)
+_ANSWER_KEYS = {
+    "answer",
+    "final_answer",
+    "text",
+    "response",
+    "message",
+    "content",
+    "input",
+    "output",
+    "result",
+}
+
+
+def read_answer(source: Source, open_bold: str = "", limit: int | None = None) -> str:
+    """Read from just after the marker, to `limit` at most."""
+    text, start = source.text, source.pos
+    end = len(text) if limit is None else limit
+    if turn := _new_turn(text, start, end):
+        source.repair("invented_turn", turn, end)
+        end = turn
+    elif source.truncated and end == len(text):
+        fault: Fault = "cut_off_answer" if source.take_until(end, "answer") else "cut_off"
+        # The space at the end is kept, because the rest of the answer will be joined to it.
+        raise Unreadable(Retry(fault, (start, end), text[start:].lstrip()))
+    elif leftover := LEFTOVER.search(text, max(start, len(text[:end].rstrip()) - 30), end):
+        source.repair("stop_fragment", *leftover.span())
+        end = leftover.start()
+    end = len(text[:end].rstrip())
+    if text.endswith("```", start, end) and text.count("```", start, end) % 2 and in_fence(text, 0, start):
+        source.repair("fence", end - 3, end)
+        end -= 3
+    answer = source.take_until(max(start, end), "answer")
+    first_line, newline, rest = answer.partition("\n")
+    if open_bold and first_line.count(open_bold) % 2:
+        before, _, after = first_line.rpartition(open_bold)
+        return f"{before}{after}{newline}{rest}".strip()
+    return answer
+
+
+def in_fence(text: str, start: int, end: int) -> bool:
+    return text.count("```", start, end) % 2 == 1
+
+
+def _new_turn(text: str, start: int, end: int) -> int | None:
+    fenced, counted = False, start
+    for turn in NEW_TURN.finditer(text, start, end):
+        fenced ^= in_fence(text, counted, turn.start())
+        counted = turn.start()
+        if not fenced:
+            return counted
+    return None
+
+
+def read_answer_input(source: Source) -> str | None:
+    """Read the input of `Action: Final Answer`. None if the answer proper is still to come."""
+    after = _AFTER_INPUT.search(source.text, source.pos)
+    if after and regex.search(line_marker("final"), source.text, FLAGS, after.start()):
+        return None
+    source.take(SPACE)
+    answer = read_answer(source, limit=after.start() if after else None)
+    if answer[:1] in ('"', "{", "“") and isinstance(inner := unwrap_answer(decode(answer)), str):
+        return str(inner).strip()
+    return (
+        "" if answer == "{}" or (NOTHING.fullmatch(answer) and answer.lower().strip(".") != "no") else answer
+    )
+
+
+def unwrap_answer(value: Any) -> Any:
+    """The text of `{"answer": "..."}`. Any other value is returned as it is."""
+    if isinstance(value, dict) and len(value) == 1 and value.keys() <= _ANSWER_KEYS:
+        return next(iter(value.values()))
+    return value

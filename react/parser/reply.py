@@ -1,0 +1,333 @@
+"""Go through a reply from marker to marker, and decide what it means."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import regex
+
+from react.events import Call
+from react.parser.answers import NEW_TURN, read_answer
+from react.parser.bare import STOP_FRAGMENT, ends_input
+from react.parser.calls import Meaning, Tools, read_action, read_finish, read_native, read_object, take_marker
+from react.parser.markers import FLAGS, WORDS, Marker, find_marker
+from react.parser.names import find_tool
+from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, Unreadable
+from react.parser.source import MAX_CALLS, MAX_LENGTH, SPACE, Source
+from react.parser.thinking import find_lone_close, opens_thinking, skip_thinking
+from react.tool import Tool, ToolLike, by_name
+
+_CALLS = ("action", "native", "object")
+_OBSERVATIONS = ("observation", "result", "response")
+_NAME = regex.compile(
+    r"\h*+([^\n(\[{:：]{0,200}?)[\h,;.]*+(?:[(\[{]|\r?\n|\Z|\**+(?:" + WORDS["input"] + "))", FLAGS
+)
+_INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}\**+(?:{WORDS['input']})", FLAGS)
+_PAYLOAD = regex.compile(r"\s*+(?:[{\[<`]|[\w.]++[(\[{<>:\"\n])")
+_OPENING_FENCE = regex.compile(r"[\s\ufeff]*+(?:```\w*+\h*+\r?\n)?")
+_FENCE_LINE = regex.compile(r"```\w{0,12}", regex.REVERSE)
+_ONLY_FENCES = regex.compile(r"(?:[\s,]++|`++\w*+)*+")
+_CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
+_NEAR_CALL = regex.compile(
+    rf"""(?:{WORDS["input"]})["'*\h]{{0,3}}[:：>]|<action>|"(?:arguments|tool_calls)"\h?:""", FLAGS
+)
+_CALL_LINE = regex.compile(r"[`\[]?([\w.]{1,80}+)[(\[]")
+
+
+def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated: bool = False) -> Outcome:
+    """Read a model's reply as calls, as an answer, or as a reason to ask again.
+
+    `truncated` says that the token limit cut the reply short. No reply makes this raise.
+    """
+    return read(reply, index(tools), truncated).outcome
+
+
+def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:
+    return tools if type(tools) is dict or isinstance(tools, Mapping) else by_name(tools)
+
+
+def read(reply: str, tools: Tools, truncated: bool) -> "Reading":
+    reading = Reading(Source(reply, truncated), tools)
+    if ("/think" in reply or "/THINK" in reply) and (close := find_lone_close(reply, reading.source.spans)):
+        # What was read so far was a draft. Begin again after it.
+        source = Source(reply, truncated)
+        source.take_until(close.start(), "thinking")
+        source.take_until(close.end(), "marker")
+        source.repair("untagged_thinking", 0)
+        drafted = any(label == "answer" for label, _, _ in reading.source.spans)
+        reading = Reading(source, tools)
+        if drafted and isinstance(reading.outcome, Retry) and reading.outcome.fault == "prose":
+            reading.outcome = replace(reading.outcome, fault="no_action")  # either side could be the answer
+    return reading
+
+
+class Reading:
+    """One pass over a reply. `outcome` is the result."""
+
+    calls: tuple[Call, ...] = ()
+    thought = ""
+    """The thoughts that came before the newest call."""
+    label: Label = "thought"
+    """What the text up to the next marker is."""
+    flowing: Label | None = None
+    """What more text would be, if the reply went on. None if that is not yet known."""
+    marked = False
+    """Whether any marker was met, without which the reply is prose."""
+    quiz = False
+    unsure: Marker | None = None
+    """A call that may only be spoken of. It stands if nothing but an observation follows it."""
+    last_resort: Marker | None = None
+    """A `Final Answer:` inside a sentence. It counts if no marker comes after it."""
+
+    def __init__(self, source: Source, tools: Tools) -> None:
+        self.source = source
+        self.tools = tools
+        self._thoughts: list[str] = []
+        self._actions = 0
+        try:
+            self.outcome = self._scan()
+        except Unreadable as error:
+            self.outcome = self._failed(error.retry)
+
+    def _scan(self) -> Outcome:
+        source = self.source
+        if len(source.text) > MAX_LENGTH:
+            raise Unreadable(Retry("too_long", (MAX_LENGTH, len(source.text))))
+        self._start = at = source.pos
+        while at < len(source.text) and (marker := find_marker(source.text, at)):
+            if (
+                marker.place != "line"
+                and marker.start - source.pos < 8
+                and not source.text[source.pos : marker.start].strip()
+            ):
+                marker = marker._replace(
+                    place="line" if marker.kind != "object" or self.calls else "sentence"
+                )
+            at = marker.end
+            if not self._counts(marker):
+                continue
+            if marker.kind == "object" and (end := self._end_of_plain_object(marker)):
+                at = max(at, end)
+                continue
+            if outcome := self._follow(marker):
+                return outcome
+            at = source.pos
+        return self._finish()
+
+    def _counts(self, marker: Marker) -> bool:
+        """Whether this is a marker, and not text that looks like one."""
+        kind, place, text = marker.kind, marker.place, self.source.text
+        if kind == "think":
+            return opens_thinking(text, marker)
+        if place == "quoted":
+            return False
+        if kind in _CALLS:
+            return place == "line" or self._looks_like_call(marker)
+        if kind == "question":
+            self.quiz = not self.marked
+            return place == "line" and bool(self.calls or NEW_TURN.match(text, marker.start))
+        if kind in ("final", "answer") and not self.calls:
+            return self._begins_answer(marker)
+        if kind == "result":
+            return place == "line" and bool(self.calls)
+        if kind in ("thought", "input"):
+            return place == "line" or (place == "sentence" and kind == "thought" and self.marked)
+        return place == "line" or bool(self.calls) or kind in ("noise", "channel")
+
+    def _looks_like_call(self, marker: Marker) -> bool:
+        text = self.source.text
+        if marker.kind == "object":
+            return marker.place == "sentence" or text.endswith((": ", ":", "："), 0, marker.start)
+        if marker.kind == "native" or text[marker.end : marker.end + 8].lstrip().startswith(("{", "```")):
+            return bool(_PAYLOAD.match(text, marker.end)) or text[marker.end - 1] == "="
+        name = _NAME.match(text, marker.end)
+        if name and (find_tool(name[1], self.tools) or name[1].lower() == "finish"):
+            return True
+        return bool(_INPUT_FOLLOWS.match(text, marker.end))
+
+    def _begins_answer(self, marker: Marker) -> bool:
+        if marker.kind == "answer" and self.quiz and not self.marked:
+            return False
+        if marker.place == "line" or (marker.kind, marker.place) == ("final", "sentence"):
+            return True
+        text = self.source.text
+        set_apart = text[marker.start - 1] in " ,，" and not text[marker.start].islower()
+        if not self.last_resort and (marker.place == "sentence" or (marker.kind == "final" and set_apart)):
+            self.last_resort = marker
+        return False
+
+    def _end_of_plain_object(self, marker: Marker) -> int | None:
+        """Where the object ends, if it is only data."""
+        trial = Source(self.source.text)
+        trial.pos = marker.start
+        try:
+            return trial.pos if read_object(trial, self.tools, marked=False) is None else None
+        except Unreadable as error:
+            is_call = error.retry.fault != "bad_input" or _CALL_KEY.search(
+                trial.text, marker.start, trial.pos
+            )
+            return None if is_call else trial.pos
+
+    def _follow(self, marker: Marker) -> Outcome | None:
+        """Act on a marker. Returns the outcome if that settles it."""
+        source, kind = self.source, marker.kind
+        between = self._take_text(marker.start)
+        if kind == "noise":
+            source.take_until(marker.end, "discarded")
+            return None
+        if self.calls and (ending := self._ending(marker, between)) is not None:
+            return self._called(ending)
+        self.last_resort = None
+        if kind == "think":
+            source.take_until(marker.end, "marker")
+            self.flowing = "thinking"
+            skip_thinking(source)
+            self.flowing = None
+            return None
+        self.marked = True
+        if kind != "object":
+            take_marker(source, marker)
+        if kind == "input":
+            raise source.fault("no_tool", marker.start)
+        if kind in ("final", "answer") or (kind == "channel" and not self._sees_marker()):
+            self.flowing = None if marker.open_bold else "answer"
+            return self._answered(read_answer(source, marker.open_bold))
+        self.label = "thought" if kind in ("thought", "channel") else "discarded"
+        return self._act(marker, between) if kind in _CALLS or kind == "finish" else None
+
+    def _sees_marker(self) -> bool:
+        self.source.take(SPACE)
+        return ends_input(self.source) and not self.source.text.startswith("```", self.source.pos)
+
+    def _ending(self, marker: Marker, between: str) -> str | None:
+        """After a call: the repair for leaving out the rest of the reply, or None to read on."""
+        if marker.kind in _OBSERVATIONS:
+            if self.unsure and between and self.unsure.place != "line":
+                raise self.source.fault("ambiguous_action", self.unsure.start)
+            return "made_up_observation"
+        if self.unsure and (self.unsure.place != "line" or marker.kind in ("action", "native")):
+            raise self.source.fault("ambiguous_action", self.unsure.start)
+        if marker.kind in ("final", "answer", "channel", "finish"):
+            return "answer_after_action"
+        return "invented_turn" if marker.kind == "question" else None
+
+    def _act(self, marker: Marker, between: str) -> Outcome | None:
+        source = self.source
+        self._actions += 1
+        if max(self._actions, len(self.calls)) > MAX_CALLS:
+            raise source.fault("too_long", marker.start)
+        if marker.place == "loose" or marker.kind == "object":
+            if self.calls and (between or marker.place == "loose"):
+                raise source.fault("ambiguous_action", marker.start)
+            self.unsure = marker
+        meaning = self._read_meaning(marker)
+        if isinstance(meaning, str):
+            return self._called("answer_after_action") if self.calls else self._answered(meaning)
+        if meaning:
+            self.calls += tuple(meaning)
+            self.thought = "\n".join(self._thoughts)
+        return None
+
+    def _read_meaning(self, marker: Marker) -> Meaning:
+        if marker.kind == "action":
+            return read_action(self.source, self.tools)
+        if marker.kind == "object":
+            return read_object(self.source, self.tools, marked=False)
+        if marker.kind == "finish":
+            return read_finish(self.source)
+        self.source.repair("call_tokens", marker.start)
+        return read_native(self.source, self.tools)
+
+    def _take_text(self, end: int) -> str:
+        """Take the text up to a marker, without a fence that belongs to what is around it."""
+        source = self.source
+        if source.pos >= end:
+            return ""
+        start, stop = source.pos, end
+        if source.text.find("```", start, end) >= 0:
+            if not self.marked and (opening := _OPENING_FENCE.match(source.text, start, end)):
+                source.pos = opening.end()
+            text = source.text[source.pos : end].rstrip()
+            if self.label == "discarded" and _ONLY_FENCES.fullmatch(text):
+                text = ""
+            elif text.count("```") % 2 and (fence := _FENCE_LINE.match(text)):
+                text = text[: fence.start()]
+            stop = source.pos + len(text)
+        text = source.take_until(stop, self.label)
+        if text and self.label == "thought":
+            self._thoughts.append(text)
+        elif text and self.calls:
+            source.repair("trailing_text", start)
+        source.pos = end
+        return text
+
+    def _finish(self) -> Outcome:
+        """The reply ended without an answer."""
+        source = self.source
+        if self.calls:
+            return self._called(None)
+        if self.last_resort and not source.truncated:
+            return self._follow(self.last_resort) or self._retry("no_action")
+        if self.marked and self.label == "thought":
+            self.flowing = "thought"
+        self._take_text(len(source.text))
+        if source.truncated:
+            return self._retry("cut_off")
+        if self.marked:
+            return self._retry("no_action")
+        prose = self._prose()
+        call = _CALL_LINE.match(prose)
+        if _NEAR_CALL.search(prose) or (call and call[1] in self.tools):
+            return self._retry("no_action")
+        return self._retry("prose", prose) if prose else self._retry("empty")
+
+    def _prose(self) -> str:
+        """The reply as it was written, less thinking and template tokens."""
+        text, kept, at = self.source.text, [], 0
+        for label, start, end in self.source.spans:
+            if label != "thought":
+                kept.append(text[at:start])
+                at = end
+        return "".join([*kept, text[at:]]).strip().lstrip("\ufeff")
+
+    def _called(self, ending: str | None) -> Outcome:
+        source = self.source
+        end = len(source.text)
+        if ending:
+            source.repair(ending, source.pos, end)
+        elif source.pos < end:
+            fragment = STOP_FRAGMENT.search(source.text, source.pos)
+            rest = self._take_text(fragment.start() if fragment else end)
+            if self.unsure and rest and self.unsure.place != "line":
+                raise source.fault("ambiguous_action", self.unsure.start)
+            if fragment:
+                source.repair("stop_fragment", *fragment.span())
+        if source.pos < end:
+            source.take_until(end, "discarded")
+        if len(self.calls) > MAX_CALLS:
+            raise source.fault("too_long", 0)
+        return Actions(self.calls, self.thought, tuple(source.repairs), tuple(source.spans))
+
+    def _answered(self, answer: str) -> Outcome:
+        source = self.source
+        if not answer:
+            return self._retry("empty_answer")
+        if source.pos < len(source.text):
+            self.flowing = None
+            source.take_until(len(source.text), "discarded")
+        return Final(answer, "\n".join(self._thoughts), tuple(source.repairs), tuple(source.spans))
+
+    def _retry(self, fault: Fault, text: str = "") -> Retry:
+        source = self.source
+        span = (self._start, len(source.text))
+        return Retry(fault, span, text, repairs=tuple(source.repairs), spans=tuple(source.spans))
+
+    def _failed(self, retry: Retry) -> Retry:
+        source = self.source
+        at_the_end = not source.text[source.pos :].strip()
+        if (
+            source.truncated
+            and at_the_end
+            and retry.fault in ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
+        ):
+            retry = replace(retry, fault="cut_off")
+        return replace(retry, repairs=tuple(source.repairs), spans=tuple(source.spans))

@@ -1,0 +1,165 @@
+"""Show a reply while it is being written.
+
+The stream decides nothing itself. It passes text on until it sees something that could be a marker, and
+then asks the parser to read the reply so far.
+"""
+
+import io
+from collections.abc import Iterable, Mapping
+from typing import Literal, cast
+
+import regex
+
+from react.events import Delta, Reset
+from react.parser.answers import LEFTOVER, NEW_TURN
+from react.parser.markers import FLAGS, MARKER, THINK_CLOSE
+from react.parser.outcome import Actions, Final, Piece, Retry
+from react.parser.reply import index, read
+from react.parser.source import Match
+from react.tool import Tool, ToolLike
+
+Part = Literal["thinking", "thought", "answer"]
+
+_OUTSIDE = regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}|```", FLAGS)
+_SIGNS = {
+    "thinking": regex.compile(rf"(?:{THINK_CLOSE}|<\|end\|>)[\s\S]", FLAGS),
+    "answer": regex.compile(
+        rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}|(?-i:{LEFTOVER.pattern})|`{{1,3}}+\s*+(?:\Z|(?=<))",
+        FLAGS,
+    ),
+}
+_CONTEXT = 210
+"""How far the patterns look behind."""
+
+# Reading the reply again and again would take quadratic time. So each character that arrives earns this
+# many characters of reading, and a stream that has spent its credit waits. Ordinary replies never do.
+_EARNED = 16
+_FIRST_CREDIT = 50_000
+
+
+class ReplyStream:
+    """Turns the chunks of one reply into deltas. Text before any marker is held until its part is known."""
+
+    def __init__(self, tools: Iterable[ToolLike] | Mapping[str, Tool]) -> None:
+        self.invented = False
+        """Whether a made-up observation has begun after a complete action."""
+        self._tools = index(tools)
+        self._text = io.StringIO(newline="")
+        self._length = 0
+        self._credit = _FIRST_CREDIT
+        self._searched = 0
+        """No sign before this place is still waiting to be read."""
+        self._sent = 0
+        self._part: Part | None = None
+        self._fresh = True
+        """Whether the next text to be sent begins a part."""
+        self._last: Part | None = None
+        self._answer: list[str] = []
+        self._answer_start = -1
+
+    def feed(self, text: str) -> list[Delta | Reset]:
+        self._text.seek(self._length)
+        self._length += self._text.write(text)
+        self._credit += _EARNED * len(text)
+        events: list[Delta | Reset] = []
+        while self._advance(events):
+            pass
+        return events
+
+    def close(self, truncated: bool = False) -> list[Delta | Reset]:
+        """The deltas that were held back. After these, the answer deltas add up to the answer."""
+        outcome = read(self._slice(0, self._length), self._tools, truncated).outcome
+        fault = outcome.fault if isinstance(outcome, Retry) else None
+        answer = outcome.answer if isinstance(outcome, Final) else ""
+        if isinstance(outcome, Retry) and fault == "cut_off_answer":
+            answer = outcome.text
+        events: list[Delta | Reset] = []
+        if not answer.startswith("".join(self._answer)):
+            self._reset(events)
+        shown = ("thinking",) if fault in ("prose", "cut_off") else ("thinking", "thought")
+        self._send_spans([span for span in outcome.spans if span[0] in shown], events)
+        if rest := answer[sum(map(len, self._answer)) :]:
+            self._answer.append(rest)
+            events.append(Delta("answer", rest))
+        return events
+
+    def _advance(self, events: list[Delta | Reset]) -> bool:
+        """Send the text up to the next sign. Returns whether that sign could be dealt with too."""
+        if not self._spend(self._length - (self._sent if self._part else self._searched)):
+            return False
+        offset = max(self._searched - _CONTEXT, 0)
+        window = self._slice(offset, self._length)
+        signs = _SIGNS.get("thinking" if self.invented else self._part or "", _OUTSIDE)
+        sign = signs.search(window, self._searched - offset, partial=True)
+        self._searched = offset + sign.start() if sign else self._length
+        if self._part:
+            self._send(self._part, self._searched, events)
+        if sign is None or _may_grow(sign) or not self._spend(offset + sign.end()):
+            return False
+        self._reread(offset + sign.end(), events)
+        return True
+
+    def _reread(self, end: int, events: list[Delta | Reset]) -> None:
+        sign_start, self._searched = self._searched, end
+        reading = read(self._slice(0, end), self._tools, truncated=True)
+        outcome = reading.outcome
+        self.invented = isinstance(outcome, Actions) and any(
+            repair.name == "made_up_observation" for repair in outcome.repairs
+        )
+        spans = list(outcome.spans)
+        markers = [span for span in spans if span[0] == "marker"]
+        settled = markers[-1][2] if markers else 0
+        if self._answer and settled != self._answer_start:
+            self._reset(events)
+        self._send_spans([span for span in spans if span[2] <= settled and span[0] != "answer"], events)
+        self._part = cast(Part | None, reading.flowing)
+        if self._part == "thought" and settled <= sign_start:
+            self._part = None  # what looks like text now may yet prove to be a marker
+        if self._part == "answer":
+            self._answer_start = settled
+        if self._part and settled > self._sent:
+            self._sent, self._fresh = settled, True
+
+    def _send_spans(self, spans: list[Piece], events: list[Delta | Reset]) -> None:
+        for label, start, end in spans:
+            if label in ("thinking", "thought") and end > self._sent:
+                if start >= self._sent:
+                    self._sent, self._fresh = start, True
+                self._send(cast(Part, label), end, events)
+
+    def _send(self, part: Part, end: int, events: list[Delta | Reset]) -> None:
+        """Space at either end of a part is left out, so space is held until more text follows it."""
+        text = self._slice(self._sent, end).rstrip()
+        if not text:
+            return
+        self._sent += len(text)
+        if self._fresh:
+            text = ("\n" if part == self._last != "answer" else "") + text.lstrip()
+        self._fresh, self._last = False, part
+        if part == "answer":
+            self._answer.append(text)
+        events.append(Delta(part, text))
+
+    def _reset(self, events: list[Delta | Reset]) -> None:
+        self._answer.clear()
+        events.append(Reset())
+
+    def _spend(self, characters: int) -> bool:
+        if characters > self._credit:
+            return False
+        self._credit -= characters
+        return True
+
+    def _slice(self, start: int, end: int) -> str:
+        self._text.seek(start)
+        return self._text.read(max(end - start, 0))
+
+
+def _may_grow(sign: Match) -> bool:
+    """Whether more text could change what this sign is, as it could for `**Thought:` or a last backtick."""
+    if sign.partial:
+        return True
+    rest = sign.string[sign.end() : sign.end() + 5]
+    if sign[0].endswith((":", "：")) and not regex.search("[*_]", sign[0]):
+        return False
+    return len(rest) < 5 and not rest.strip("*_ ")

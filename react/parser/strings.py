@@ -1,0 +1,109 @@
+"""Read a quoted string whose quotes and backslashes may not have been escaped."""
+
+import json
+
+import regex
+
+from react.parser.source import Source
+
+_FAMILIES = {'"': '"', "'": "'", "“": "“”", "”": "“”", "‘": "‘’"}
+QUOTES = frozenset(_FAMILIES)
+_UP_TO_QUOTE = {
+    quote: regex.compile(rf"(?:[^\\{family}]++|\\.)*+[{family}]", regex.DOTALL)
+    for quote, family in _FAMILIES.items()
+}
+_TRIPLE = regex.compile(r"""("{3}|'{3})(?!["'])((?:[^\\]|\\.)*?)\1(?!["'])""", regex.DOTALL)
+_FOLDER = regex.compile(
+    r"""(["'])([A-Za-z]:(?:\\[^\\"'\n:]++)*+\\)\1(?=\h*+(?:[})]|,\s*+["']?\w++["']?\h?[:=]))"""
+)
+
+# These three are matched just after a quote.
+_PART_OF_A_WORD = regex.compile(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
+_ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}\])<*`]|//|\Z")
+_NEXT_KEY = regex.compile(r"""\s*+,\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
+
+_ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
+_CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
+_KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
+
+_FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
+_PATH = regex.compile(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
+_PATH_IN_TEXT = regex.compile(r"""[^\\]*?\b[A-Za-z]:(?:\\[^\\\s.]++)*+\\[^\\]*+""")
+_PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
+# Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
+_MEANT_LITERALLY = regex.compile(
+    r"(?<![\w\\])[A-Za-z]:\\[bfnrt][\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
+    r"|(?<![\w\\])[CD]:\\(?:[bfrt][a-z]|new|node|note)"
+    r"|(?<!\\)\\(?:b\w{1,60}+\\b|frac\{|begin\{)"
+)
+
+
+def read_string(source: Source, key: str = "") -> str:
+    """Read the string that starts here. `key` is the argument that it is the value of."""
+    start = source.pos
+    if folder := source.take(_FOLDER):
+        source.repair("literal_backslashes", start)
+        return folder[2]
+    if triple := source.take(_TRIPLE):
+        raw = triple[2]
+    else:
+        _find_end(source)
+        raw = source.text[start + 1 : source.pos - 1]
+    if triple or source.text[start] != '"':
+        source.repair("other_quotes", start)
+    if "\n" in raw:
+        source.repair("raw_newline", start)
+    return _unescape(source, raw, key, start) if "\\" in raw else raw
+
+
+def _find_end(source: Source) -> None:
+    """Quotes inside the string come in pairs, and the first of a pair has text directly after it."""
+    start = source.pos
+    up_to_quote = _UP_TO_QUOTE[source.text[start]]
+    source.pos += 1
+    inside_pair = repaired = False
+    while source.take(up_to_quote):
+        if source.sees(_PART_OF_A_WORD):
+            pass
+        elif inside_pair:
+            if source.sees(_NEXT_KEY):
+                raise source.fault("bad_input", start)
+            inside_pair = False
+        elif source.sees(_ENDS_STRING):
+            if repaired:
+                source.repair("unescaped_quotes", start)
+            return
+        else:
+            inside_pair = True
+        repaired = True
+    source.pos = len(source.text)
+    raise source.fault("bad_input", start)
+
+
+def _unescape(source: Source, raw: str, key: str, start: int) -> str:
+    escapes = {found[1] for found in _ESCAPE.finditer(raw)}
+    is_path = _PATH.fullmatch(raw)
+    if escapes <= _KNOWN_ESCAPES and not (
+        _MEANT_LITERALLY.search(raw) or (is_path and _PATH_KEY.search(key))
+    ):
+        return _ESCAPE.sub(lambda found: _decode(found, _CONTROLS), raw)
+    source.repair("literal_backslashes", start)
+    if (is_path and _is_surely_path(raw, key)) or _PATH_IN_TEXT.fullmatch(raw):
+        return raw
+    if not escapes.isdisjoint("nrt"):
+        # Some backslashes are literal, so there is no telling whether `\n` is a newline.
+        raise source.fault("ambiguous_backslash", start)
+    return _ESCAPE.sub(lambda found: _decode(found, {}), raw)
+
+
+def _is_surely_path(raw: str, key: str) -> bool:
+    if _PATH_KEY.search(key):
+        return True
+    rooted = raw[1:2] == ":" or raw.startswith(("\\\\", ".", "%"))
+    return rooted and not regex.search(r"\.\w{1,4}\\n", raw[2:])
+
+
+def _decode(escape: regex.Match[str], controls: dict[str, str]) -> str:
+    if escape[1] is None:
+        return str(json.loads(f'"{escape[0]}"'))
+    return escape[1] if escape[1] in "\\/\"'" else controls.get(escape[1], escape[0])

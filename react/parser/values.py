@@ -1,0 +1,150 @@
+"""Read one value: JSON, or what a model writes when it means JSON. Nothing is completed or left out."""
+
+import json
+from typing import Any
+
+import regex
+
+from react.parser.source import MAX_DEPTH, SPACE, Source
+from react.parser.strings import QUOTES, read_string
+
+
+class Bare(str):
+    """A number or word that had no quotes. The schema decides whether `2025.10` is a number or a month."""
+
+    __slots__ = ()
+
+
+NUMBER = regex.compile(r"[-+]?(?:(?:0|[1-9][0-9]*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?")
+CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+
+_PLAIN_LINE = regex.compile(r"[^\\\n]{2,4000}+")
+_COMMENTS = regex.compile(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
+_BARE_KEY = regex.compile(r"[\w$][\w$\\.-]*+")
+_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}\[\]()"'“”<>$`]++|\h++(?![\s,，}\])\#]|/[/*]))++""")
+# A variable, an ellipsis, or two members with no comma between them.
+_NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
+_COLON = regex.compile(r"[:：=]")
+_COMMA = regex.compile(r"[,，]")
+_DOUBLE_OPEN = regex.compile(r"\{\{")
+_CLOSERS = {"[": "]", "(": ")"}
+
+
+def _distinct(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(members)
+    if len(value) < len(members):
+        raise ValueError("duplicate key")
+    return value
+
+
+_JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=int, object_pairs_hook=_distinct)
+
+
+def read_json(source: Source) -> Any:
+    """Read the object or list that starts here, by the standard library where that gives the same result."""
+    if line := source.sees(_PLAIN_LINE):
+        try:
+            value, length = _JSON.raw_decode(line[0])
+        except (ValueError, RecursionError):
+            pass
+        else:
+            source.pos += length
+            return value
+    return read_any(source)
+
+
+def read_any(source: Source, key: str = "", depth: int = 0) -> Any:
+    start = source.pos
+    if depth > MAX_DEPTH:
+        raise source.fault("too_deep", start)
+    first = source.text[start : start + 1]
+    if first == "{":
+        return _read_object(source, depth)
+    if first in _CLOSERS:
+        return _read_list(source, key, depth)
+    if first in QUOTES:
+        return read_string(source, key)
+    word = source.take(_BARE_VALUE)
+    if not word or _NOT_DATA.search(word[0]):
+        raise source.fault("bad_input", start)
+    if word[0] in ("True", "False", "None"):
+        source.repair("python_literal", start)
+    elif word[0] not in CONSTANTS and not NUMBER.fullmatch(word[0]):
+        source.repair("unquoted_text", start)
+    return Bare(word[0])
+
+
+def put(source: Source, members: dict[str, Any], key: str, value: Any, start: int) -> None:
+    """Add a member. The same key twice is a fault, unless it says the same thing."""
+    if members.setdefault(key, value) != value:
+        raise source.fault("duplicate_argument", start, argument=key)
+
+
+def _read_object(source: Source, depth: int) -> dict[str, Any]:
+    if source.take(_DOUBLE_OPEN):
+        source.repair("doubled_braces", source.pos - 2)
+        closer = "}}"
+    else:
+        source.pos += 1
+        closer = "}"
+    members: dict[str, Any] = {}
+    while not _closes(source, closer, after_item=bool(members)):
+        start = source.pos
+        key = _read_key(source)
+        put(source, members, key, read_any(source, key, depth + 1), start)
+    return members
+
+
+def _read_key(source: Source) -> str:
+    start = source.pos
+    if source.text[start : start + 1] in QUOTES:
+        key = read_string(source)
+    elif word := source.take(_BARE_KEY):
+        source.repair("unquoted_text", start)
+        key = word[0]
+    else:
+        raise source.fault("bad_input", start)
+    _skip(source)
+    if not (colon := source.take(_COLON)):
+        raise source.fault("bad_input", start)
+    if colon[0] != ":":
+        source.repair("punctuation", colon.start())
+    _skip(source)
+    return key
+
+
+def _read_list(source: Source, key: str, depth: int) -> list[Any]:
+    closer = _CLOSERS[source.text[source.pos]]
+    source.pos += 1
+    if closer == ")":
+        source.repair("python_literal", source.pos - 1)
+    items: list[Any] = []
+    while not _closes(source, closer, after_item=bool(items)):
+        items.append(read_any(source, key, depth + 1))
+    return items
+
+
+def _closes(source: Source, closer: str, after_item: bool) -> bool:
+    """Step over what stands between two items, or over the closer."""
+    start = source.pos
+    _skip(source)
+    comma = source.take(_COMMA) if after_item else None
+    if comma:
+        _skip(source)
+    if source.text.startswith(closer, source.pos):
+        if comma:
+            source.repair("trailing_comma", *comma.span())
+        source.pos += len(closer)
+        return True
+    if after_item and (not comma or comma[0] != ","):
+        # Only a quoted key shows that a comma is missing. Python would join the strings in ["a" "b"].
+        if not comma and not (closer == "}" and source.text[source.pos : source.pos + 1] in QUOTES):
+            raise source.fault("bad_input", source.pos)
+        source.repair("punctuation", start)
+    return False
+
+
+def _skip(source: Source) -> None:
+    source.take(SPACE)
+    if comment := source.take(_COMMENTS):
+        source.repair("comment", comment.start())
