@@ -5,7 +5,9 @@ The prompt, sessions, resume, replay, the console trace and the viewer are all r
 
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
+
+from typing_extensions import TypedDict  # Pydantic reads no other before Python 3.12
 
 Stop = Literal["answer", "max_steps", "stuck", "timeout", "budget", "approval"]
 Purpose = Literal["step", "continue", "last_step", "summary"]
@@ -75,6 +77,8 @@ class Replied(Event):
     purpose: Purpose = "step"
     kept: int = 0
     sent: tuple[Message, ...] = field(default=(), repr=False)
+    estimate: int = field(default=0, repr=False)
+    """Our own count of the prompt's tokens, which `usage` corrects."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,7 @@
 """Keep text from users, models and tools as text."""
 
+import os
+
 import regex
 
 _MARKER_LINE = regex.compile(
@@ -11,6 +13,11 @@ _TEMPLATE_TOKEN = regex.compile(
     r"<(?=[|｜][^\s<>]{1,40}>|[^\s<>]{1,40}[|｜]>|</?SYS>>"
     r"|/?(?:s|think|tool_call|tool_response|start_of_turn|end_of_turn|bos|eos)>)"
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|THINK)\])"
+)
+_SECRET = regex.compile(
+    r"(?i)(?:[?&][\w-]{0,20}(?:key|appid|token|secret|password|signature)=|\bpassword=|\bbearer )"
+    r"\K[^\s&'\"]++"
+    r"|://[^\s/:@]{0,100}+:\K[^\s/@]++(?=@)"
 )
 _CONTROL = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -33,3 +40,11 @@ def printable(text: str) -> str:
 def encodable(text: str) -> str:
     """Replace lone surrogates, which no request, file or database can hold."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def without_secrets(text: str) -> str:
+    """For an error message, which often quotes a URL or a header: blank out what is or looks like a key."""
+    for name, value in os.environ.items():
+        if len(value) >= 8 and name.upper().endswith(("KEY", "TOKEN", "SECRET", "PASSWORD")):
+            text = text.replace(value, "***")
+    return _SECRET.sub("***", text)

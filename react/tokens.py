@@ -23,3 +23,11 @@ def count_tokens(text: str) -> int:
 
 def count_messages(messages: Iterable[Message]) -> int:
     return sum(count_tokens(message["content"]) + PER_MESSAGE for message in messages)
+
+
+def head(text: str, tokens: int) -> str:
+    """The start of `text` that fits in about `tokens`."""
+    text = text[: tokens * 5]  # no character weighs less than a fifth of a token
+    while (count := count_tokens(text)) > tokens:
+        text = text[: len(text) * tokens // count]
+    return text

@@ -1,0 +1,5 @@
+"""`python -m react` is the `react` command."""
+
+from react.cli import main
+
+main(prog_name="react")

@@ -1,0 +1,113 @@
+"""Resolve what an agent was given, once, and start runs from it."""
+
+import datetime
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from react.errors import UsageError
+from react.levers.shortlist import Shortlist
+from react.models.base import Model
+from react.models.resolve import resolve_model
+from react.prompt import Prompt
+from react.run import Middleware, Run
+from react.settings import Settings
+from react.stores import Store, open_store
+from react.templates import Templates
+from react.tool import Context, Tool, ToolLike, by_name
+from react.transcript import Transcript
+from react.typed import schema_of
+
+MAX_SESSION_NAME = 200
+
+
+class Assembly:
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model | str | None,
+        summary_model: Model | str | None,
+        tools: Iterable[ToolLike],
+        store: Store | str | None,
+        middleware: Sequence[Middleware],
+    ) -> None:
+        if isinstance(tools, str) or not isinstance(tools, Iterable):
+            raise UsageError("tools must be a list, such as tools=[calculator].")
+        if settings.output is not None:
+            schema_of(settings.output)
+        self.tools = by_name(tools)
+        self.templates = Templates(settings.lang, settings.prompts)
+        self.store = open_store(store)
+        self.model = _as_model(model)
+        self.summary_model = _as_model(summary_model or self.model)
+        if settings.max_cost is not None and not (self.model.prices and self.summary_model.prices):
+            raise UsageError(
+                "max_cost needs prices: Endpoint(..., prices=Prices(prompt=..., completion=...))."
+            )
+        self._settings, self._middleware = settings, tuple(middleware)
+        self._habits: dict[str, bool] = {}
+        self._prompt = functools.lru_cache(maxsize=16)(self._new_prompt)
+
+    def new_run(
+        self,
+        session: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        streaming: bool = False,
+        instructions: str = "",
+        own_history: bool = False,
+    ) -> Run:
+        """A history that the caller keeps is sent whole: a summary of it would be paid for on every turn."""
+        if session is not None and not _is_name(session):
+            raise UsageError(
+                f"A session's name is 1 to {MAX_SESSION_NAME} printable characters: {session!r:.60}"
+            )
+        settings = self._settings
+        memory = "all" if own_history else settings.memory
+        transcript = Transcript(
+            self.templates,
+            max_turns=settings.memory_turns if memory == "window" else None,
+            max_tokens=settings.memory_tokens if memory == "summary" else None,
+        )
+        instructions = "\n\n".join(filter(None, (settings.instructions, instructions)))
+        return Run(
+            settings,
+            self.model,
+            self.summary_model,
+            self.templates,
+            functools.partial(self._prompt_for, instructions),
+            transcript,
+            self._middleware,
+            self._habits,
+            session,
+            Context(context),
+            streaming,
+        )
+
+    def _prompt_for(self, instructions: str, question: str) -> Prompt:
+        limit = self._settings.max_tools
+        described = self._shortlist.nearest(question, limit) if limit and len(self.tools) > limit else None
+        return self._prompt(self._settings.today or datetime.date.today(), instructions, described)
+
+    def _new_prompt(
+        self, today: datetime.date, instructions: str, described: tuple[Tool, ...] | None
+    ) -> Prompt:
+        described = described or tuple(self.tools.values())
+        return Prompt(self._settings, self.templates, today, instructions, self.tools, described)
+
+    @functools.cached_property
+    def _shortlist(self) -> Shortlist:
+        return Shortlist(self.tools.values())
+
+
+def _as_model(model: Model | str | None) -> Model:
+    if model is None or isinstance(model, str):
+        return resolve_model(model)
+    if not isinstance(model, Model):
+        raise UsageError(
+            f'The model must be an Endpoint or a name such as "local", not a {type(model).__name__}.'
+        )
+    return model
+
+
+def _is_name(session: object) -> bool:
+    return isinstance(session, str) and session.isprintable() and 0 < len(session) <= MAX_SESSION_NAME

@@ -1,0 +1,60 @@
+"""The `react` command. Each subcommand has a file here, imported only when it is run."""
+
+import importlib
+import io
+import sys
+from typing import Any
+
+import click
+
+from react.errors import ReactError, UsageError
+
+COMMANDS = {
+    "ask": "Answer one question, showing each step.",
+    "chat": "Hold a conversation, with memory.",
+    "eval": "Score a model on a task suite.",
+    "parse": "Explain how a reply is read.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"react.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (ReactError, OSError) as error:
+            report(error)
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="text-react")
+def main() -> None:
+    """Make any chat model use tools through plain text."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(
+            stream, io.TextIOWrapper
+        ):  # a character that the terminal lacks must not lose an answer
+            stream.reconfigure(errors="backslashreplace")
+
+
+def report(error: Exception) -> None:
+    from react.text import printable
+
+    click.echo(f"Error: {printable(' '.join(str(error).splitlines()))}", err=True)

@@ -1,0 +1,50 @@
+"""`react ask`: one run."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
+from react.errors import UsageError
+from react.files import read_text
+
+
+@click.command()
+@click.argument("question")
+@click.option("--json", "as_json", is_flag=True, help="Print one object with answer, stop and usage.")
+@click.option(
+    "--trace", type=click.Path(dir_okay=False, writable=True), help="Save the events, for react view."
+)
+@click.option("--quiet", "-q", is_flag=True, help="Do not show the steps.")
+@session_option
+@store_option
+@agent_options
+def ask(question: str, as_json: bool, trace: str | None, quiet: bool, **options: Any) -> None:
+    """Answer QUESTION; "-" reads it from stdin.
+
+    The answer goes to stdout and the steps to stderr. The exit status is 0 on an answer, 1 on any other stop
+    or a failure, and 2 on wrong usage.
+    """
+    from react.cli.turn import Turn
+    from react.console import Printer
+    from react.trace import save_trace
+
+    question = read_text("-").replace("\r\n", "\n") if question == "-" else question
+    if not question.strip():
+        raise UsageError("The question is empty.")
+    if trace and not Path(trace).parent.is_dir():
+        raise UsageError(f"The folder for {trace} does not exist.")
+    if options["session"] is None:
+        options["store"] = None  # the run gets a session in this process, only so that approval can resume it
+    context, printer = context_of(options), Printer(trace=not quiet, answer=not as_json)
+    turn = Turn(build_agent(options), options["session"] or "ask", context, printer)
+    try:
+        finished = turn.ask(question)
+    finally:
+        if trace and turn.record:
+            save_trace(turn.record, trace)
+    if as_json:
+        click.echo(turn.as_json(finished))
+    sys.exit(0 if finished.stop == "answer" else 1)

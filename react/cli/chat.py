@@ -1,0 +1,59 @@
+"""`react chat`: a conversation with memory."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from react.cli import report
+from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
+from react.errors import ReactError
+
+GOODBYES = ("exit", "quit", "退出")
+
+
+@click.command()
+@click.option("--quiet", "-q", is_flag=True, help="Do not show the steps.")
+@session_option
+@store_option
+@agent_options
+def chat(quiet: bool, **options: Any) -> None:
+    """Hold a conversation. With --session it is saved, and goes on where it was.
+
+    Ctrl-C stops a run. "exit", "quit", "退出" or Ctrl-D ends the chat.
+    """
+    from react.cli.turn import Turn
+    from react.console import Printer
+
+    if options["session"] is None:
+        options["store"] = None
+    context, agent = context_of(options), build_agent(options)
+    for question in _questions():
+        try:
+            Turn(agent, options["session"] or "chat", context, Printer(trace=not quiet)).ask(question)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nStopped.", err=True)
+        except ReactError as error:
+            if not sys.stdin.isatty():
+                raise  # nobody is there to put it right, and later questions may depend on this one
+            report(error)
+
+
+def _questions() -> Iterator[str]:
+    if interactive := sys.stdin.isatty():
+        with suppress(ImportError):  # Windows has none, and edits lines by itself
+            import readline  # noqa: F401 (importing it gives `input` history and line editing)
+    while True:
+        try:
+            line = input("> " if interactive else "").lstrip("\ufeff").strip()
+        except KeyboardInterrupt:
+            click.echo(err=True)
+            continue
+        except EOFError:
+            return
+        if line.lower() in GOODBYES:
+            return
+        if line:
+            yield line

@@ -1,0 +1,93 @@
+"""Take one run to its end at the terminal, asking about calls that need approval."""
+
+import dataclasses
+import json
+import sys
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any
+
+import click
+
+from react.agent import Agent
+from react.approval import Verdict
+from react.console import Printer
+from react.errors import UsageError
+from react.events import ApprovalNeeded, Asked, Call, Decided, Delta, Event, Finished, Nested, Reset
+from react.text import printable
+
+
+class Turn:
+    """`record` holds the events so far, even if the run fails."""
+
+    def __init__(self, agent: Agent, session: str, context: dict[str, str], printer: Printer) -> None:
+        self._agent, self._session, self._context, self._printer = agent, session, context, printer
+        self.record: list[Event] = []
+        self.waiting: dict[str, Call] = {}
+
+    def ask(self, question: str) -> Finished:
+        return self.follow(self._agent.stream(question, session=self._session, context=self._context))
+
+    def follow(self, events: Generator[Event, None, None]) -> Finished:
+        """With no terminal, nothing is ever approved: the run stays stopped."""
+        finished = self._show(events)
+        while finished.stop == "approval" and self.waiting and sys.stdin.isatty() and sys.stderr.isatty():
+            approve = {call_id: _verdict(call) for call_id, call in self.waiting.items()}
+            try:
+                finished = self._show(
+                    self._agent.stream_resume(self._session, approve=approve, context=self._context)
+                )
+            except UsageError as error:  # edited arguments that do not fit
+                click.echo(printable(str(error)), err=True)
+        return finished
+
+    def as_json(self, finished: Finished) -> str:
+        usage = dataclasses.asdict(finished.usage) | {"total_tokens": finished.usage.total_tokens}
+        report: dict[str, Any] = {"answer": finished.answer, "stop": finished.stop, "usage": usage}
+        if self.waiting:
+            report["pending"] = [dataclasses.asdict(call) for call in self.waiting.values()]
+        return json.dumps(report, ensure_ascii=False)
+
+    def _show(self, events: Generator[Event, None, None]) -> Finished:
+        try:
+            with closing(events):
+                for event in events:
+                    self._note(event)
+                    self._printer.print(event)
+        finally:
+            self._printer.end_line()
+        finished = self.record[-1]
+        assert isinstance(finished, Finished)
+        return finished
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, Asked):
+            self.waiting.clear()
+        if not isinstance(event, Delta | Reset):
+            self.record.append(event)
+        while isinstance(event, Nested):
+            event = event.event
+        if isinstance(event, ApprovalNeeded):
+            self.waiting[event.call.id] = event.call
+        elif isinstance(event, Decided):
+            self.waiting.pop(event.call.id, None)
+
+
+def _verdict(call: Call) -> Verdict:
+    question = printable(f"Run {call.tool} {json.dumps(call.args, ensure_ascii=False)}?")
+    choice = click.prompt(
+        f"{question} [y]es, [n]o, [e]dit", "n", type=click.Choice("yne", False), err=True, show_choices=False
+    )
+    if choice == "e":
+        edits: dict[str, Any] = click.prompt(
+            "Arguments to change, as JSON", value_proc=_json_object, err=True
+        )
+        return edits
+    return bool(choice == "y")
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (TypeError, ValueError) as error:
+        raise click.BadParameter('Write a JSON object, such as {"minutes": 60}.') from error

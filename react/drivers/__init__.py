@@ -1,0 +1,1 @@
+"""The I/O that the loop asks for, done blocking or async."""

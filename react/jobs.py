@@ -1,0 +1,87 @@
+"""A job is a generator that does no I/O: it yields what it needs and is sent the result.
+
+These are the six things that a driver can do for it. A job also yields events, which need no answer.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from react.events import Event
+from react.models.base import Model, Request
+
+T = TypeVar("T")
+Job = Generator[Any, Any, T]
+
+
+class Listener(Protocol):
+    has_enough: bool
+
+    def hear(self, piece: Any) -> Sequence[Event]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Complete:
+    """Hand each piece of the model's reply to the listener, until it has enough."""
+
+    model: Model
+    request: Request
+    listener: Listener
+
+
+@dataclass(frozen=True, slots=True)
+class Invoke:
+    """Call a tool's function, blocking or async. Past `timeout` seconds, raise `Abandoned`."""
+
+    function: Callable[..., Any]
+    timeout: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Blocking:
+    """Call a function that does brief I/O, such as a store's. `arun` moves it off the event loop."""
+
+    function: Callable[[], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Sleep:
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Spawn:
+    """Start another job beside this one. The result is a task for `Join`."""
+
+    job: Job[None]
+
+
+@dataclass(frozen=True, slots=True)
+class Join:
+    task: Any
+
+
+class Abandoned(TimeoutError):
+    """A call ran past its timeout. It may still be running."""
+
+
+def serve(job: Job[T], handle: Callable[[Any], Job[Any]]) -> Job[T]:
+    """Run `job`, meeting each of its needs with `handle`. What `handle` raises is raised in the job."""
+    resume: Callable[[Any], Any] = job.send
+    result = None
+    try:
+        while True:
+            try:
+                need = resume(result)
+            except StopIteration as done:
+                return done.value  # type: ignore[no-any-return]
+            try:
+                resume, result = job.send, (yield from handle(need))
+            except Exception as error:
+                resume, result = job.throw, error
+    finally:
+        job.close()
+
+
+def pass_on(need: Any) -> Job[Any]:
+    return (yield need)

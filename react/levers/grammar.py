@@ -1,0 +1,111 @@
+"""A GBNF grammar for the reply, built from the tools' schemas.
+
+It fixes the markers, the tool's name and the shape of its arguments. The thought and the answer stay free
+text, and what a schema says beyond shape (bounds, patterns) is left to the parser.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from react.signature import MAX_DEPTH, Schema, alternatives, resolved
+from react.tool import Tool
+
+_JSON = r"""
+value ::= string | number | boolean | null | array | object
+string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+integer ::= "-"? ("0" | [1-9] [0-9]{0,30})
+number ::= integer ("." [0-9]{1,15})? ([eE] [-+]? [0-9]{1,2})?
+boolean ::= "true" | "false"
+null ::= "null"
+array ::= "[" (value (", " value)*)? "]"
+object ::= "{" (string ": " value (", " string ": " value)*)? "}"
+"""
+_PLAIN = ("string", "integer", "number", "boolean", "null", "array", "object")
+MAX_CALLS = 6
+
+
+def grammar_for(tools: Iterable[Tool], thought: bool = True) -> str:
+    """With no tools, only an answer can be written."""
+    rules = _Rules()
+    calls = [
+        f"{_literal(f'{tool.name}{chr(10)}Action Input: ')} {rules.arguments(tool.parameters)}"
+        for tool in tools
+    ]
+    lines = [
+        rf'root ::= "\n"? ' + f"{'thought ' if thought else ''}{'(actions | answer)' if calls else 'answer'}",
+        r'thought ::= "Thought: " [^\n]+ "\n"',
+        r'answer ::= "Final Answer: " [^ \t\r\n] [^\x00]*',
+    ]
+    if calls:
+        lines += [
+            rf'actions ::= call ("\n" call){{0,{MAX_CALLS - 1}}}',
+            f'call ::= "Action: " ({" | ".join(calls)})',
+        ]
+    return "\n".join([*lines, *rules.lines]) + _JSON
+
+
+class _Rules:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._names: dict[str, str] = {}
+        self._references: dict[tuple[int, int], tuple[str, Schema]] = {}
+
+    def arguments(self, parameters: Schema) -> str:
+        schema = resolved(parameters, parameters)
+        if schema.get("properties") == {} and not schema.get("additionalProperties"):
+            return '"{}"'
+        return self._object(schema, parameters, 0)
+
+    def _value(self, schema: Any, root: Schema, depth: int) -> str:
+        schema = resolved(schema, root)
+        if depth > MAX_DEPTH:
+            return "value"
+        if (key := (id(schema), depth)) not in self._references:  # `$ref`s can multiply
+            # The schema is kept too, so that its id is not given to another.
+            self._references[key] = self._rule(self._expression(schema, root, depth + 1)), schema
+        return self._references[key][0]
+
+    def _expression(self, schema: Schema, root: Schema, depth: int) -> str:
+        if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+            return " | ".join(_literal(json.dumps(choice, ensure_ascii=False)) for choice in choices)
+        if options := alternatives(schema):
+            return " | ".join(self._value(option, root, depth) for option in options)
+        if schema.get("properties"):
+            return self._object(schema, root, depth)
+        if schema.get("prefixItems"):
+            items = ' ", " '.join(self._value(item, root, depth) for item in schema["prefixItems"])
+            return f'"[" {items} "]"'
+        if isinstance(schema.get("items"), dict):
+            item = self._value(schema["items"], root, depth)
+            return f'"[" ({item} (", " {item})*)? "]"'
+        return schema["type"] if schema.get("type") in _PLAIN else "value"
+
+    def _object(self, schema: Schema, root: Schema, depth: int) -> str:
+        """Required fields in the schema's order, then any of the optional ones, each at most once."""
+        if not schema.get("properties") or schema.get("additionalProperties"):
+            return "object"
+        required, optional = list[str](), list[str]()
+        for name, field in schema["properties"].items():
+            pair = (
+                f"{_literal(json.dumps(name, ensure_ascii=False) + ': ')} {self._value(field, root, depth)}"
+            )
+            (required if name in (schema.get("required") or ()) else optional).append(pair)
+        rest, openings = "", []  # what may follow a field; the ways to begin when none is required
+        for pair in reversed(optional):
+            openings.append(f"{pair} {rest}")
+            rest = self._rule(f'(", " {pair})? {rest}')
+        fields = ' ", " '.join(required) + f" {rest}" if required else f"({' | '.join(openings)})?"
+        return self._rule(f'"{{" {fields} "}}"')
+
+    def _rule(self, expression: str) -> str:
+        if expression.isalpha():
+            return expression
+        if expression not in self._names:
+            self._names[expression] = f"r{len(self._names)}"
+            self.lines.append(f"{self._names[expression]} ::= {expression}")
+        return self._names[expression]
+
+
+def _literal(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

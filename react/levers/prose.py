@@ -1,0 +1,38 @@
+"""Tell a reply with no markers that answers the user from one that only promises to."""
+
+import regex
+
+_SENTENCE = regex.compile(r"[^.!?:\n。！？：…]++(?:[.:](?=\w)[^.!?:\n。！？：…]++)*+[.!?:\n。！？：…]*+")
+_PROMISE = regex.compile(
+    r"(?i)\b(?:let(?: me|['’]s| us)|allow me to"
+    r"|i(?:['’]ll| will| shall| should| must| (?:need|have) to)"
+    r"|i(?:['’]m| am) (?:going|about) to|we(?:['’]ll| will| need to| should))\b(?! know| be (?:here|happy|glad))"
+    r"[^,;]{0,40}?\b(?:look|search|check|find|fetch|get|retrieve|query|call|use|run|calculate|compute|work|try"
+    r"|verify|pull|grab|consult|convert|count|determine|figure|gather|see|start|begin|do|send|book|create|list"
+    r"|read|write|think|take|proceed|perform|execute|investigate|update|delete|add|open|ask|dig|save|make)\b"
+    r"|^\W*(?:i(?:['’]m| am) )?(?:now )?(?:searching|checking|looking|fetching|calling|querying|calculating"
+    r"|retrieving|working on|running|using the \S+ tool)\b(?!.*\b(?:is|are|was|were|gives?|shows?)\b)"
+    r"|\b(?:one (?:moment|sec(?:ond)?)\W*$|just a (?:moment|sec(?:ond)?|minute)\W*$|hold on\W*$|hang on\W*$"
+    r"|please (?:wait|hold)\W*$|give me a (?:moment|sec(?:ond)?|minute)|bear with me)"
+    r"|(?:让我|我来|我去|我先|我将|我会|我要|我需要|我这就|我马上|我帮[你您]|正在).{0,12}?(?:查|搜|算|看|找|调用|使用|获取|确认|试)"
+    r"|稍等|稍候"
+)
+_OFFER = regex.compile(
+    r"(?i)\b(?:if you|once you|when you|tell me|let me know|give me (?:the|your))\b|如果|告诉我|请提供"
+)
+_SUBSTANCE = regex.compile(r"\d|[?？]\s*$|\b(?:answer|result) is\b")
+
+
+def announces_action(text: str) -> bool:
+    """True for "Let me look that up."; false when the promise is kept further on, or waits on the user."""
+    sentences = _SENTENCE.findall(text[-600:])
+    after = ""
+    for sentence in reversed(sentences):
+        if _OFFER.search(sentence):
+            return False
+        if _PROMISE.search(sentence) and "=" not in sentence:
+            return True
+        after = sentence + after
+        if len(after) > 100 or _SUBSTANCE.search(after):
+            return False
+    return False

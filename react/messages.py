@@ -1,0 +1,73 @@
+"""Read an OpenAI-style list of messages as the events of a conversation."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from react.errors import UsageError
+from react.events import Asked, Call, Event, Finished, Observed, Planned
+from react.text import encodable
+
+
+def as_events(messages: Sequence[Mapping[str, Any]]) -> tuple[str, list[Event]]:
+    """The system messages' text, and the rest as events. The last is a question or a tool's result."""
+    instructions: list[str] = []
+    events: list[Event] = []
+    unanswered: dict[str, Call] = {}
+    for index, message in enumerate(messages):
+        role = message.get("role") if isinstance(message, Mapping) else None
+        if role not in ("system", "developer", "user", "assistant", "tool"):
+            raise UsageError(f"messages[{index}] needs a role: system, user, assistant or tool.")
+        text = _text(message.get("content"), index)
+        if role in ("system", "developer"):
+            instructions.append(text)
+        elif role == "tool":
+            if (call := unanswered.pop(str(message.get("tool_call_id")), None)) is None:
+                raise UsageError(
+                    f"messages[{index}] answers no tool call of the assistant message before it."
+                )
+            events.append(Observed(call, text))
+        elif unanswered:
+            break
+        else:
+            events += _spoken(role, text, _calls(message, index), events)
+            unanswered = {call.id: call for call in _calls(message, index)}
+    if unanswered:
+        raise UsageError(f"The tool call {next(iter(unanswered))!r} has no tool message with its result.")
+    if not events or isinstance(events[-1], Finished):
+        raise UsageError("The messages must end with a user's question or a tool's result.")
+    return "\n\n".join(instructions), events
+
+
+def _spoken(role: str, text: str, calls: tuple[Call, ...], events: list[Event]) -> list[Event]:
+    """The events for a message. One that follows another of its role is joined to it."""
+    last = events[-1] if events else None
+    if role == "user":
+        return [Asked(f"{last.question}\n\n{text}" if isinstance(last, Asked) and events.pop() else text)]
+    if isinstance(last, Finished) and events.pop():
+        text = f"{last.answer}\n\n{text}".strip()
+    opening: list[Event] = [] if events else [Asked("…")]  # a chat may open with the assistant's greeting
+    return [*opening, Planned(text, calls) if calls else Finished(text, "answer")]
+
+
+def _text(content: Any, index: int) -> str:
+    if content is None or isinstance(content, str):
+        return encodable(content or "")
+    if isinstance(content, list) and all(
+        isinstance(p, Mapping) and isinstance(p.get("text"), str) for p in content
+    ):
+        return encodable("\n".join(part["text"] for part in content))
+    raise UsageError(f"messages[{index}] holds something other than text, which this engine cannot send.")
+
+
+def _calls(message: Mapping[str, Any], index: int) -> tuple[Call, ...]:
+    try:
+        functions = [(str(call["id"]), call["function"]) for call in message.get("tool_calls") or ()]
+        return tuple(
+            Call(str(f["name"]), dict(json.loads(f.get("arguments") or "{}")), call_id)
+            for call_id, f in functions
+        )
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise UsageError(
+            f"messages[{index}] has a tool call without an id, a name or JSON arguments."
+        ) from error

@@ -1,0 +1,101 @@
+"""One call to a model: within the caps, through the middleware, and into the record."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from react.caps import check_time, tokens_for_reply
+from react.errors import UsageError
+from react.events import Message, Purpose, Replied, Usage
+from react.jobs import Complete, Job
+from react.levers.grammar import grammar_for
+from react.models.base import Reply, Request
+from react.needs import CallModel, through
+from react.parser import Outcome
+from react.prompt import Prompt
+from react.run import Run
+from react.streaming import ReplyListener, settle
+from react.text import encodable
+from react.tokens import count_messages, count_tokens
+
+
+def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job[tuple[Replied, Prompt]]:
+    """Send the prompt, the conversation and `extra`; for a summary, `extra` alone.
+
+    Returns the reply and the prompt that it answers, which middleware may have changed.
+    """
+    check_time(run)
+    need, estimate = _need(run, purpose, extra)
+    began, spent, trail = time.perf_counter(), [], list[CallModel]()
+
+    def perform(need: CallModel) -> Job[Reply]:
+        reply = yield from _complete(need, estimate)
+        spent.append(reply.usage or Usage())
+        return reply
+
+    reply = yield from through(run.middleware, need, perform, trail)
+    if not isinstance(reply, Reply):
+        raise UsageError(f"Middleware must return the model's Reply, not {reply!r:.60}.")
+    messages = trail[-1].request.messages
+    kept = _shared_start(run.last_prompt, messages)
+    replied = Replied(
+        encodable(reply.text),
+        encodable(reply.thinking),
+        reply.truncated,
+        usage=sum(spent, Usage()),
+        seconds=time.perf_counter() - began,
+        model=reply.model or trail[-1].model.name,
+        purpose=purpose,
+        kept=kept,
+        sent=tuple(messages[kept:]),
+        estimate=estimate * len(spent),
+    )
+    yield replied
+    return replied, trail[-1].prompt or run.prompt
+
+
+def learn_habits(run: Run, replied: Replied, outcome: Outcome) -> None:
+    """Cutting a stream is safe once a model has made up an observation, unless it thinks in untagged text."""
+    for repair in outcome.repairs:
+        if repair.name == "untagged_thinking":
+            run.habits[replied.model] = False
+        elif repair.name == "made_up_observation":
+            run.habits.setdefault(replied.model, True)
+
+
+def _need(run: Run, purpose: Purpose, extra: Sequence[Message]) -> tuple[CallModel, int]:
+    model, prompt, messages, estimate = run.summary_model, None, list(extra), count_messages(extra)
+    grammar = None
+    if purpose != "summary":
+        model, prompt = run.model, run.prompt
+        messages = prompt.messages + run.transcript.messages + messages
+        estimate += prompt.tokens + run.transcript.tokens
+        if run.settings.grammar and purpose != "continue":
+            grammar = prompt.grammar if purpose == "step" else grammar_for((), run.settings.thought)
+    ceiling = tokens_for_reply(run, model, round(estimate * run.scale))
+    request = Request(messages, max_tokens=ceiling, deadline=run.deadline, grammar=grammar)
+    return CallModel(model, request, purpose, prompt, run), estimate
+
+
+def _complete(need: CallModel, estimate: int) -> Job[Reply]:
+    run, model, request = need.run, need.model, need.request
+    tools = need.prompt.tools if need.prompt and need.purpose != "continue" else None
+    cut = run.habits.get(model.name, False)
+    if tools is not None and (run.streaming or cut):
+        request = replace(request, stream=True)
+        yield from settle(run, "")
+    listener = ReplyListener(run, tools if request.stream else None, run.streaming, cut)
+    yield Complete(model, request, listener)
+    reply = listener.reply
+    usage = reply.usage or Usage(round(estimate * run.scale), count_tokens(reply.thinking + reply.text))
+    if model.prices and usage.cost is None:
+        usage = replace(usage, cost=model.prices.cost(usage))
+    return reply if usage is reply.usage else replace(reply, usage=usage)
+
+
+def _shared_start(old: list[Message], new: Sequence[Message]) -> int:
+    if new[: len(old)] == old:  # the usual case, and quick, since these are the same objects
+        return len(old)
+    return next(
+        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )

@@ -1,0 +1,92 @@
+"""The three things that middleware can wrap: a run, a model call and a tool call.
+
+Middleware is a generator function. It gets a need, yields it (changed, twice, or not at all), and
+returns the result:
+
+    def shout(need):
+        result = yield need
+        return result.upper() if isinstance(need, CallTool) else result
+"""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from react.errors import UsageError
+from react.events import Call, Purpose
+from react.jobs import Job, T, pass_on, serve
+from react.models.base import Model, Request
+from react.prompt import Prompt
+from react.run import Middleware, Run
+from react.tool import Tool, ToolLike, by_name
+
+
+@dataclass(frozen=True, slots=True)
+class RunAgent:
+    """The result is a `Finished` event. A resumed run keeps the question that it was asked."""
+
+    question: str
+    run: Run
+
+
+@dataclass(frozen=True, slots=True)
+class CallModel:
+    """The result is a `Reply`. `prompt` is None for a summary."""
+
+    model: Model
+    request: Request
+    purpose: Purpose
+    prompt: Prompt | None
+    run: Run
+
+    def with_prompt(
+        self, instructions: str | None = None, tools: Iterable[ToolLike] | None = None
+    ) -> "CallModel":
+        """The same call with other instructions or tools. The reply may call only these tools."""
+        if (prompt := self.prompt) is None:
+            return self
+        if instructions is not None:
+            prompt = replace(prompt, instructions=instructions)
+        if tools is not None:
+            offered = by_name(tools)
+            if foreign := sorted(offered.keys() - self.run.prompt.tools.keys()):
+                raise UsageError(f"{foreign[0]} is not one of the agent's tools, so a step cannot offer it.")
+            offered = {name: self.run.prompt.tools[name] for name in offered}
+            prompt = replace(prompt, tools=offered, described=tuple(offered.values()))
+        assert self.prompt is not None
+        messages = [*prompt.messages, *self.request.messages[len(self.prompt.messages) :]]
+        grammar = prompt.grammar if self.request.grammar and self.purpose == "step" else self.request.grammar
+        return replace(self, prompt=prompt, request=replace(self.request, messages=messages, grammar=grammar))
+
+
+@dataclass(frozen=True, slots=True)
+class CallTool:
+    """The result is what the tool returns. What it raises is raised at the `yield`."""
+
+    tool: Tool
+    call: Call
+    run: Run
+
+
+Need = TypeVar("Need", RunAgent, CallModel, CallTool)
+
+
+def through(
+    middleware: Sequence[Middleware],
+    need: Need,
+    perform: Callable[[Need], Job[T]],
+    trail: list[Need] | None = None,
+) -> Job[T]:
+    """Pass `need` through the middleware, first to last, to `perform`. `trail` gets each form it takes."""
+    if trail is not None:
+        trail.append(need)
+    if not middleware:
+        return perform(need)
+
+    def handle(inner: Any) -> Job[Any]:
+        return through(middleware[1:], inner, perform, trail) if type(inner) is type(need) else pass_on(inner)
+
+    job = middleware[0](need)
+    if not isinstance(job, Generator):
+        raise UsageError(f"Middleware must be a generator function that yields its need: {middleware[0]!r}.")
+    return serve(job, handle)

@@ -1,0 +1,73 @@
+"""The part of a prompt that comes before the conversation: the system message and worked examples."""
+
+import datetime
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from react.events import Message
+from react.levers.examples import worked_examples
+from react.levers.grammar import grammar_for
+from react.settings import Settings
+from react.signature import descriptions, signature, type_of
+from react.templates import Templates
+from react.tokens import count_messages
+from react.tool import Tool
+from react.typed import schema_of
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    """Nothing here is worked out twice, so one prompt serves all of an agent's runs in a day."""
+
+    settings: Settings
+    templates: Templates
+    today: datetime.date
+    instructions: str
+    tools: Mapping[str, Tool]
+    """Every tool that may be called."""
+    described: tuple[Tool, ...]
+    """Those that are described in full. The rest are only named."""
+
+    @functools.cached_property
+    def messages(self) -> list[Message]:
+        output = self.settings.output and schema_of(self.settings.output)
+        system = self.templates.render(
+            "system",
+            instructions=self.instructions,
+            today=self.today,
+            thought=self.settings.thought,
+            tools=self._tool_list(),
+            output=output and type_of(output, output),
+            output_fields=list(descriptions(output, output)) if output else [],
+        )
+        examples = worked_examples(self.settings, self.templates, self.described)
+        return [Message(role="system", content=system), *examples]
+
+    @functools.cached_property
+    def tokens(self) -> int:
+        return count_messages(self.messages)
+
+    @functools.cached_property
+    def grammar(self) -> str:
+        return grammar_for(self.tools.values(), self.settings.thought)
+
+    @functools.cached_property
+    def specs(self) -> tuple[dict[str, Any], ...]:
+        return tuple(tool.spec for tool in self.tools.values())
+
+    def _tool_list(self) -> str:
+        described = [
+            {
+                "name": tool.name,
+                "signature": signature(tool),
+                "description": " ".join(tool.description.split()),
+                "arguments": list(descriptions(tool.parameters, tool.parameters)),
+                "examples": tool.examples,
+            }
+            for tool in self.described
+        ]
+        shown = {tool.name for tool in self.described}
+        others = [name for name in self.tools if name not in shown]
+        return self.templates.render("tools", tools=described, others=others)

@@ -1,0 +1,42 @@
+"""What a run came to."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+from react.events import Call, Event, Finished, Stop, Usage
+from react.run import Run
+from react.typed import validated
+
+
+@dataclass(frozen=True)
+class Result:
+    answer: str
+    """Empty when the model gave none."""
+    stop: Stop
+    usage: Usage
+    events: tuple[Event, ...] = field(repr=False)
+    pending: tuple[Call, ...] = ()
+    """The calls that wait for approval."""
+    output: Any = None
+    """The answer as the agent's `output` type."""
+    run: Run | None = field(default=None, repr=False, compare=False)
+    """Kept only while the run can go on, so that it can be resumed without a session."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Result":
+        last = run.events[-1]
+        assert isinstance(last, Finished)
+        typed = run.settings.output is not None and last.answer
+        result = functools.partial(cls, last.answer, last.stop, last.usage, tuple(run.events))
+        if can_go_on(run):
+            return result(pending=tuple(run.waiting.values()), run=run)
+        return result(output=validated(last.answer, run.settings.output) if typed else None)
+
+    def __str__(self) -> str:
+        return self.answer
+
+
+def can_go_on(run: Run) -> bool:
+    last = run.events[-1]
+    return not isinstance(last, Finished) or last.stop in ("approval", "timeout", "budget")

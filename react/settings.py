@@ -1,0 +1,68 @@
+"""Everything about an agent that is a plain choice. `Agent` takes each field as a keyword."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from react.errors import UsageError
+from react.events import Event
+
+_POSITIVE = (
+    "max_steps max_seconds max_total_tokens max_cost tool_timeout observation_chars run_tokens max_tools"
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings:
+    instructions: str = ""
+    lang: str = "en"
+    prompts: str | Path | None = None
+    """A folder of templates that replace the built-in ones of the same name."""
+    thought: bool = True
+    """Ask for `Thought:` lines. Switch it off for a model that thinks by itself."""
+    today: datetime.date | None = None
+    """The date that the model is told, if not the real one."""
+    output: Any = None
+    """A Pydantic model, or any type that Pydantic can check, which the answer must fit."""
+
+    max_steps: int = 15
+    max_seconds: float | None = None
+    max_total_tokens: int | None = None
+    max_cost: float | None = None
+    last_step: bool = True
+    """At the step cap, or when stuck, ask once more for the best answer so far."""
+    tool_timeout: float | None = 60
+    observation_chars: int = 8000
+
+    memory: Literal["summary", "window", "all"] = "summary"
+    memory_tokens: int = 2000
+    memory_turns: int = 10
+    run_tokens: int | None = None
+    """Compact this run's own steps past this size, and not only near the model's context limit."""
+
+    grammar: bool = True
+    examples: bool | Sequence[Sequence[Event]] = True
+    """Worked examples: built-in ones, none, or the events of runs to learn from."""
+    check_repeats: bool = True
+    check_sources: bool = True
+    max_tools: int | None = 24
+    """With more tools than this, only those nearest to the question are described in full."""
+
+    def __post_init__(self) -> None:
+        for name in _POSITIVE.split():
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise UsageError(f"{name} must be more than 0, not {value}.")
+        if min(self.memory_tokens, self.memory_turns) < 0:
+            raise UsageError("memory_tokens and memory_turns cannot be negative.")
+        if self.memory not in ("summary", "window", "all"):
+            raise UsageError(f'memory must be "summary", "window" or "all", not {self.memory!r}.')
+
+    def plain(self) -> dict[str, Any]:
+        """The settings that a trace can hold."""
+        values = ((field.name, getattr(self, field.name)) for field in _FIELDS)
+        return {name: value for name, value in values if isinstance(value, str | int | float | None)}
+
+
+_FIELDS = [field for field in fields(Settings) if field.name not in ("prompts", "today", "output")]

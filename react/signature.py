@@ -1,0 +1,93 @@
+"""Say a JSON Schema in few tokens. Small models copy a raw schema's keywords into their calls."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from react.tool import Tool
+
+Schema = dict[str, Any]
+
+MAX_DEPTH = 8
+_LIMITS = {
+    "minimum": ">=",
+    "maximum": "<=",
+    "exclusiveMinimum": ">",
+    "exclusiveMaximum": "<",
+    "pattern": "~",
+}
+
+
+def signature(tool: Tool) -> str:
+    """Such as `get_weather(city: string, unit?: "celsius"|"fahrenheit")`."""
+    return f"{tool.name}({_fields(resolved(tool.parameters, tool.parameters), tool.parameters, ())})"
+
+
+def type_of(schema: Any, root: Schema, parents: tuple[Any, ...] = ()) -> str:
+    reference = schema.get("$ref") if isinstance(schema, dict) else None
+    if len(parents) > MAX_DEPTH or (reference and reference in parents):
+        return "object"
+    schema, parents = resolved(schema, root), (*parents, reference)
+    if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+        return "|".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
+    if options := alternatives(schema):
+        return "|".join(dict.fromkeys(type_of(option, root, parents) for option in options))
+    if schema.get("properties"):
+        return f"{{{_fields(schema, root, parents)}}}"
+    if items := schema.get("prefixItems") or ([schema["items"]] if schema.get("items") else None):
+        return f"[{', '.join(type_of(item, root, parents) for item in items)}]"
+    name = (
+        "YYYY-MM-DD" if schema.get("format") == "date" else schema.get("format") or schema.get("type", "any")
+    )
+    return " ".join([str(name), *(f"{sign}{schema[key]}" for key, sign in _LIMITS.items() if key in schema)])
+
+
+def descriptions(schema: Any, root: Schema, seen: set[int] | None = None) -> Iterator[tuple[str, str]]:
+    """Each described field as (name, description), nested ones too."""
+    seen = set() if seen is None else seen
+    schema = resolved(schema, root)
+    if id(schema) in seen or not schema:
+        return
+    seen.add(id(schema))
+    for name, field in (schema.get("properties") or {}).items():
+        if isinstance(field, dict) and field.get("description"):
+            yield name, " ".join(str(field["description"]).split())
+        yield from descriptions(field, root, seen)
+    for inner in (schema.get("items"), *(schema.get("anyOf") or ()), *(schema.get("oneOf") or ())):
+        yield from descriptions(inner, root, seen)
+
+
+def resolved(schema: Any, root: Schema) -> Schema:
+    """Follow `$ref` and a lone `allOf`. What cannot be followed allows anything."""
+    for _ in range(MAX_DEPTH):
+        if not isinstance(schema, dict):
+            break
+        if len(schema.get("allOf") or ()) == 1 and "properties" not in schema:
+            schema = schema["allOf"][0]
+        elif "$ref" in schema:
+            path, schema = str(schema["$ref"]).split("/")[1:], root
+            for key in path:
+                schema = schema.get(key) if isinstance(schema, dict) else None
+        else:
+            return schema
+    return {}
+
+
+def alternatives(schema: Schema) -> list[Any]:
+    if isinstance(schema.get("type"), list):
+        return [{"type": kind} if kind == "null" else schema | {"type": kind} for kind in schema["type"]]
+    return [] if "properties" in schema else schema.get("anyOf") or schema.get("oneOf") or []
+
+
+def _fields(schema: Schema, root: Schema, parents: tuple[Any, ...]) -> str:
+    fields = []
+    for name, field in (schema.get("properties") or {}).items():
+        kind = type_of(field, root, parents)
+        default = field.get("default") if isinstance(field, dict) else None
+        if name in (schema.get("required") or ()):
+            fields.append(f"{name}: {kind}")
+        elif default in (None, ""):
+            fields.append(f"{name}?: {kind.removesuffix('|null')}")
+        else:
+            fields.append(f"{name}?: {kind} = {json.dumps(default, ensure_ascii=False, default=str)}")
+    return ", ".join(fields)

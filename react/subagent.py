@@ -1,0 +1,42 @@
+"""An agent as another's tool."""
+
+from collections.abc import Callable
+from typing import Any
+
+from react.errors import ToolError
+from react.events import Event, Finished, Nested
+from react.jobs import Job, pass_on, serve
+from react.needs import CallTool
+from react.record import conduct
+from react.result import can_go_on
+from react.run import Run
+from react.tool_call import Delegate, Suspended
+
+
+class SubAgent(Delegate):
+    """Its events nest in the parent's record, from which it is resumed after a crash or an approval."""
+
+    def __init__(self, new_run: Callable[[], Run]) -> None:
+        self._new_run = new_run
+
+    def __call__(self, need: CallTool) -> Job[str]:
+        parent, call, run = need.run, need.call, self._new_run()
+        run.parent, run.id_prefix = parent, f"{call.id}/"
+        run.context, run.decisions = parent.context, parent.decisions
+        if call.id in parent.started:
+            for event in parent.events:
+                if isinstance(event, Nested) and event.call_id == call.id:
+                    run.apply(event.event)
+
+        def nest(need: object) -> Job[Any]:
+            return pass_on(Nested(call.id, need) if isinstance(need, Event) else need)
+
+        if not run.events or can_go_on(run):
+            yield from serve(conduct(run, None, None if run.events else call.args["question"]), nest)
+        finished = run.events[-1]
+        assert isinstance(finished, Finished)
+        if finished.stop == "approval":
+            raise Suspended
+        if finished.stop != "answer":
+            raise ToolError(parent.templates.render("stopped", stop=finished.stop, answer=finished.answer))
+        return finished.answer

@@ -1,0 +1,49 @@
+"""A model that says what it was told to."""
+
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable
+
+from react.errors import ModelError
+from react.models.base import Chunk, Prices, Reply, Request
+
+Line = str | Reply | Exception
+
+
+class ScriptedModel:
+    """Gives `replies` in order, or what a function makes of each request. An exception among them is raised.
+
+    `requests` holds what it was sent.
+    """
+
+    def __init__(
+        self,
+        replies: Iterable[Line] | Callable[[Request], Line],
+        *,
+        name: str = "scripted",
+        window: int | None = None,
+        prices: Prices | None = None,
+        chunk_size: int = 4,
+    ) -> None:
+        self.name, self.window, self.prices, self._chunk_size = name, window, prices, chunk_size
+        self.requests: list[Request] = []
+        if callable(replies):
+            self._answer = replies
+        else:
+            lines = iter([replies] if isinstance(replies, str) else replies)
+            self._answer = lambda request: next(lines, ModelError("The scripted model has no replies left."))
+
+    def complete(self, request: Request) -> Generator[Chunk | Reply, None, None]:
+        self.requests.append(request)
+        line = self._answer(request)
+        if isinstance(line, Exception):
+            raise line
+        reply = Reply(line) if isinstance(line, str) else line
+        if request.stream:
+            if reply.thinking:
+                yield Chunk(thinking=reply.thinking)
+            for start in range(0, len(reply.text), self._chunk_size):
+                yield Chunk(reply.text[start : start + self._chunk_size])
+        yield reply
+
+    async def acomplete(self, request: Request) -> AsyncGenerator[Chunk | Reply, None]:
+        for piece in self.complete(request):
+            yield piece

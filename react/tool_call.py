@@ -1,0 +1,112 @@
+"""One call to a tool: through the middleware, within its timeout, and into words for the model."""
+
+import copy
+import functools
+import inspect
+import itertools
+import json
+import time
+from abc import ABC, abstractmethod
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from react.errors import StoreError, ToolError
+from react.events import Call, Observed, Status
+from react.jobs import Abandoned, Invoke, Job
+from react.needs import CallTool, through
+from react.run import Run
+from react.signature import signature
+from react.text import encodable, without_secrets
+from react.tokens import head
+from react.tool import Tool
+from react.typed import problems
+
+MAX_YIELDED = 10_000
+
+
+class Delegate(ABC):
+    """A tool's function that is a job of its own, as a sub-agent is."""
+
+    @abstractmethod
+    def __call__(self, need: CallTool) -> Job[Any]: ...
+
+
+class Suspended(Exception):
+    """A call, here or in a sub-agent, waits for approval. The loop turns this into the stop `"approval"`."""
+
+
+class BadArguments(ToolError):
+    """They fit the schema, but not the tool's own validators."""
+
+
+def call_tool(run: Run, tool: Tool, call: Call) -> Job[Observed]:
+    """Whatever the tool does, the result is an observation."""
+    began = time.perf_counter()
+    status: Status = "ok"
+    try:
+        text = _as_text((yield from through(run.middleware, CallTool(tool, call, run), _perform)))
+        if text.strip() in ("", "[]", "{}"):
+            text = run.templates.render("empty")
+    except (Suspended, StoreError):
+        raise
+    except Abandoned:
+        seconds = time.perf_counter() - began
+        status, text = "timeout", run.templates.render("timeout", tool=tool, seconds=seconds)
+    except Exception as error:
+        status, text = "error", _explained(run, tool, error)
+    if call.id in run.edited:
+        text = run.templates.render("edited", args=call.args, text=text)
+    return Observed(call, encodable(_cut(run, text)), status, time.perf_counter() - began)
+
+
+def not_run(run: Run, call: Call) -> Observed:
+    """For a call that was refused, never reached, or cut off before its result was recorded."""
+    if (decided := run.decided.get(call.id)) and not decided.approved:
+        return Observed(call, run.templates.render("refused", reason=decided.reason), "refused")
+    if call.id in run.started:
+        return Observed(call, run.templates.render("interrupted", started=True), "unknown")
+    return Observed(call, run.templates.render("interrupted", started=False), "refused")
+
+
+def _perform(need: CallTool) -> Job[Any]:
+    tool, run = need.tool, need.run
+    if isinstance(tool.function, Delegate):
+        return (yield from tool.function(need))
+    try:
+        # A copy, so that a tool that changes its arguments cannot change the record.
+        keywords = tool.prepare(copy.deepcopy(need.call.args), run.context)
+    except ValidationError as error:
+        raise BadArguments(run.templates.render("invalid", problems=problems(error))) from error
+    limits = [
+        limit for limit in (tool.timeout or run.settings.tool_timeout, run.seconds_left) if limit is not None
+    ]
+    function = functools.partial(tool.function or tool, **keywords)
+    if inspect.isgeneratorfunction(function):
+        function = functools.partial(list, itertools.islice(function(), MAX_YIELDED))
+    return (yield Invoke(function, min(limits, default=None)))
+
+
+def _explained(run: Run, tool: Tool, error: Exception) -> str:
+    reason = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+    reason = without_secrets(reason[: run.settings.observation_chars * 2])
+    about_arguments = isinstance(error, BadArguments | TypeError | ValueError)
+    return run.templates.render("error", reason=reason, signature=signature(tool) if about_arguments else "")
+
+
+def _as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    try:
+        plain = to_jsonable_python(value, fallback=str)
+    except ValueError:  # it holds itself, or bytes that are not text
+        return repr(value)
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def _cut(run: Run, text: str) -> str:
+    kept = text[: run.settings.observation_chars]
+    if window := run.window or run.model.window:
+        kept = head(kept, round(window / 3 / run.scale))
+    return text if len(kept) == len(text) else run.templates.render("cut", text=kept, length=len(text))

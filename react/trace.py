@@ -1,0 +1,67 @@
+"""The stored form of events, shared by trace files and session stores: one JSON object an event."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from react import events
+from react.errors import UsageError
+from react.events import Delta, Event, Nested, Reset
+from react.files import read_jsonl
+
+FORMAT = 1
+
+_KINDS = {
+    name: kind for name, kind in vars(events).items() if isinstance(kind, type) and issubclass(kind, Event)
+}
+
+
+def encode(event: Event) -> str:
+    return json.dumps(event, ensure_ascii=False, default=_fields)
+
+
+def decode(data: Any) -> Event:
+    """Read back what `json.loads` made of an encoded event."""
+    if not isinstance(data, dict) or "format" not in data:
+        raise UsageError("This is not a text-react event.")
+    if data["format"] != FORMAT:
+        raise UsageError(
+            f"This record has format {data['format']}, and this release reads {FORMAT}. Upgrade it."
+        )
+    try:
+        if data["type"] == "Nested":
+            return Nested(data["call_id"], decode(data["event"]), at=data["at"])
+        return _adapter(data["type"]).validate_python(data)
+    except (KeyError, TypeError, ValidationError) as error:
+        raise UsageError(f"A stored event of type {data.get('type')!r} is damaged.") from error
+
+
+def save_trace(record: Iterable[Event], path: str | Path) -> None:
+    lines = (f"{encode(event)}\n" for event in record if not isinstance(event, Delta | Reset))
+    with Path(path).open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(lines)
+
+
+def load_trace(path: str | Path) -> list[Event]:
+    record = []
+    for number, data in read_jsonl(path):
+        try:
+            record.append(decode(data))
+        except UsageError as error:
+            raise UsageError(f"{path}, line {number}: {error}") from error
+    return record
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    header = {"format": FORMAT, "type": type(value).__name__} if isinstance(value, Event) else {}
+    return header | {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+@functools.cache
+def _adapter(name: str) -> TypeAdapter[Event]:
+    return TypeAdapter(_KINDS[name])

@@ -1,0 +1,144 @@
+"""Fold events into the messages that a model is sent. A message that was sent does not change."""
+
+from dataclasses import dataclass, field, replace
+
+from react.events import Asked, Event, Finished, Message, Noted, Observed, Planned, Rejected, Summarised
+from react.parser.write import write_actions, write_final
+from react.templates import Templates
+from react.text import defuse, split_tokens
+from react.tokens import count_messages, count_tokens, head
+
+
+@dataclass(slots=True)
+class Part:
+    """What memory keeps or folds as one: an earlier turn, or a step of this run."""
+
+    messages: list[Message]
+    tokens: int = 0
+    events: list[Event] = field(default_factory=list)
+
+
+class Transcript:
+    def __init__(self, templates: Templates, max_turns: int | None, max_tokens: int | None) -> None:
+        """The limits are on earlier turns. One turn's observations are clipped to half of `max_tokens`."""
+        self._templates, self._max_turns, self.max_tokens = templates, max_turns, max_tokens
+        self.summary = ""
+        self.turns: list[Part] = []
+        self.question: str | None = None
+        self.progress = ""
+        """Stands for the steps of this run that were compacted."""
+        self.steps: list[Part] = []
+        self.step_tokens = 0
+        self._step_messages: list[Message] = []
+        self._finished: Finished | None = None
+        self._opening: Part | None = None
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.opening.messages + self._step_messages
+
+    @property
+    def tokens(self) -> int:
+        return self.opening.tokens + self.step_tokens
+
+    @property
+    def memory_tokens(self) -> int:
+        return count_tokens(self.summary) + sum(turn.tokens for turn in self.turns)
+
+    @property
+    def opening(self) -> Part:
+        """Everything before this run's steps: the summary, the earlier turns and the question."""
+        if self._opening is None:
+            asked = self._question()
+            messages = [*(message for turn in self.turns for message in turn.messages), asked]
+            tokens = self.memory_tokens + count_messages([asked])
+            if self.summary:  # joined to a user message, since some servers allow only one system message
+                summary = self._templates.render("memory", summary=self.summary)
+                messages[0] = Message(role="user", content=f"{summary}\n\n{messages[0]['content']}")
+            self._opening = Part(messages, tokens)
+        return self._opening
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Observed() | Noted() if self.steps:
+                self._extend_step(event)
+            case Planned():
+                self._begin_step(event, write_actions(event.thought, event.calls))
+            case Rejected():
+                self._begin_step(event, event.reply)
+                self._extend_step(event)
+            case Asked():
+                self._end_turn()
+                self.question, self.progress, self._finished, self._opening = event.question, "", None, None
+                self._keep_steps([])
+            case Summarised(scope="turns"):
+                self.summary, self.turns, self._opening = event.summary, _last(self.turns, event.kept), None
+            case Summarised():
+                self.progress, self._opening = event.summary, None
+                self._keep_steps(_last(self.steps, event.kept))
+            case Noted():  # every step was compacted, so there is no observation to ride on
+                self.progress, self._opening = f"{self.progress}\n\n{event.text}", None
+            case Finished():
+                self._finished = event
+
+    def _question(self) -> Message:
+        content = self._templates.render("question", question=self.question, progress=self.progress)
+        return Message(role="user", content=content)
+
+    def _begin_step(self, event: Event, reply: str) -> None:
+        messages = [Message(role="assistant", content=split_tokens(reply)), Message(role="user", content="")]
+        self.steps.append(Part(messages, count_messages(messages), [event]))
+        self._step_messages += messages
+        self.step_tokens += self.steps[-1].tokens
+
+    def _extend_step(self, event: Observed | Rejected | Noted) -> None:
+        step = self.steps[-1]
+        text = self._say(event, step)
+        content = f"{step.messages[1]['content']}\n\n{text}".lstrip("\n")
+        self._step_messages[-1] = step.messages[1] = Message(role="user", content=content)
+        step.events.append(event)
+        step.tokens += (tokens := count_tokens(text))
+        self.step_tokens += tokens
+
+    def _say(self, event: Event, step: Part) -> str:
+        if isinstance(event, Noted):
+            return event.text
+        if isinstance(event, Rejected):
+            return self._templates.render("observation", text=event.feedback, call=None)
+        assert isinstance(event, Observed)
+        several = isinstance(plan := step.events[0], Planned) and len(plan.calls) > 1
+        return self._templates.render(
+            "observation", text=defuse(event.text), call=event.call if several else None
+        )
+
+    def _keep_steps(self, steps: list[Part]) -> None:
+        self.steps, self.step_tokens = steps, sum(step.tokens for step in steps)
+        self._step_messages = [message for step in steps for message in step.messages]
+
+    def _end_turn(self) -> None:
+        if self.question is None:
+            return
+        self._clip_observations()
+        if self._finished and self._finished.answer:
+            ending = split_tokens(write_final(self._finished.thought, self._finished.answer))
+        else:
+            ending = self._templates.render("unanswered")
+        messages = [self._question(), *self._step_messages, Message(role="assistant", content=ending)]
+        self.turns.append(Part(messages, self.step_tokens + count_messages([messages[0], messages[-1]])))
+        if self._max_turns is not None:
+            self.turns = _last(self.turns, self._max_turns)
+
+    def _clip_observations(self) -> None:
+        if self.max_tokens is None or self.step_tokens <= self.max_tokens // 2:
+            return
+        events = [event for step in self.steps for event in step.events]
+        share = self.max_tokens // 2 // max(1, sum(isinstance(event, Observed) for event in events))
+        self._keep_steps([])
+        for event in events:
+            if isinstance(event, Observed) and (kept := head(event.text, max(share, 30))) != event.text:
+                event = replace(event, text=self._templates.render("cut", text=kept, length=len(event.text)))
+            self.apply(event)
+
+
+def _last(parts: list[Part], count: int) -> list[Part]:
+    return parts[-count:] if count else []
