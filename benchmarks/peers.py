@@ -1,0 +1,146 @@
+"""Other engines' text-only agents, each with its own default prompt.
+
+`tasks.py` runs this file in the peer's own environment: `peers.py ENGINE URL MODEL STEPS MAX_TOKENS`.
+It reads one task a line from stdin and writes one answer a line.
+"""
+
+import asyncio
+import inspect
+import json
+import os
+import runpy
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+Functions = list[Callable[..., Any]]
+
+REQUIREMENTS = {
+    "smolagents": ["smolagents[openai]==1.26.0"],
+    "llamaindex": ["llama-index-core==0.14.26", "llama-index-llms-openai-like==0.8.1"],
+    "langchain": ["langchain-classic==1.1.0", "langchain-openai==1.8.11"],
+}
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_OFFLINE": "1",
+    "LANGCHAIN_TRACING_V2": "false",
+    "LANGSMITH_TRACING": "false",
+    "OTEL_SDK_DISABLED": "true",
+}
+TIMEOUT = 3600  # a slow server must not make a client give up and ask again
+
+
+class Setup(NamedTuple):
+    url: str
+    model: str
+    steps: int
+    max_tokens: int
+
+
+def smolagents(question: str, functions: Functions, setup: Setup) -> str:
+    """ToolCallingAgent, which parses calls out of the text when the request carries no tools."""
+    from smolagents import OpenAIServerModel, ToolCallingAgent, tool
+
+    class TextOnly(OpenAIServerModel):
+        def generate(self, messages: Any, **options: Any) -> Any:
+            return super().generate(messages, **options | {"tools_to_call_from": None})
+
+    model = TextOnly(
+        setup.model,
+        api_base=setup.url,
+        api_key="none",
+        client_kwargs={"timeout": TIMEOUT},
+        temperature=0,
+        max_tokens=setup.max_tokens,
+    )
+    agent = ToolCallingAgent(list(map(tool, functions)), model, max_steps=setup.steps, verbosity_level=-1)
+    return str(agent.run(question))
+
+
+def llamaindex(question: str, functions: Functions, setup: Setup) -> str:
+    from llama_index.core.agent.workflow import ReActAgent
+    from llama_index.llms.openai_like import OpenAILike
+
+    model = OpenAILike(
+        model=setup.model,
+        api_base=setup.url,
+        api_key="none",
+        timeout=TIMEOUT,
+        temperature=0,
+        max_tokens=setup.max_tokens,
+        is_chat_model=True,
+        context_window=128_000,
+    )
+    agent = ReActAgent(tools=functions, llm=model, streaming=False, early_stopping_method="generate")
+
+    async def ask() -> str:
+        # It throws away the reply that reaches the limit, so six usable steps take a limit of seven.
+        return str(await agent.run(question, max_iterations=setup.steps + 1))
+
+    return asyncio.run(ask())
+
+
+def langchain(question: str, functions: Functions, setup: Setup) -> str:
+    """The structured-chat agent, which is its text agent for tools with several arguments."""
+    from langchain_classic.agents import AgentType, initialize_agent
+    from langchain_core.tools import StructuredTool, ToolException
+    from langchain_openai import ChatOpenAI
+
+    def forgiving(function: Callable[..., Any]) -> StructuredTool:
+        """Only a ToolException is shown to the model; any other would end the run."""
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return function(*args, **kwargs)
+            except Exception as error:
+                raise ToolException(str(error)) from error
+
+        tool = StructuredTool.from_function(
+            function, parse_docstring=True, handle_tool_error=True, handle_validation_error=str
+        )
+        tool.func = call
+        return tool
+
+    model = ChatOpenAI(
+        model=setup.model,
+        base_url=setup.url,
+        api_key="none",
+        timeout=TIMEOUT,
+        temperature=0,
+        max_tokens=setup.max_tokens,
+    )
+    agent = initialize_agent(
+        list(map(forgiving, functions)),
+        model,
+        AgentType.STRUCTURED_CHAT_ZERO_SHOT_REACT_DESCRIPTION,
+        max_iterations=setup.steps,
+        handle_parsing_errors=True,
+        early_stopping_method="generate",
+    )
+    return str(agent.invoke({"input": question})["output"])
+
+
+def public_functions(path: str) -> Functions:
+    names = runpy.run_path(path, run_name="suite_tools")
+    return [value for name, value in names.items() if inspect.isfunction(value) and not name.startswith("_")]
+
+
+def main(engine: str, url: str, model: str, steps: str, max_tokens: str) -> None:
+    os.environ.update(NO_TELEMETRY)
+    ask = {"smolagents": smolagents, "llamaindex": llamaindex, "langchain": langchain}[engine]
+    setup = Setup(url, model, int(steps), int(max_tokens))
+    answers, sys.stdout = sys.stdout, sys.stderr  # whatever a peer prints must not pass for an answer
+    for task in map(json.loads, sys.stdin):
+        functions = [function for path in task["tools"] for function in public_functions(path)]
+        try:
+            outcome = {"answer": ask(task["question"], functions, setup)}
+        except ImportError:
+            raise
+        except Exception as error:
+            outcome = {"answer": "", "error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(outcome), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

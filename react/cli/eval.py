@@ -1,0 +1,92 @@
+"""`react eval`: score a model on a suite."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from react.cli.options import agent_options, build_agent, context_of
+from react.text import printable
+
+# What changes a reply without showing in the agent's settings.
+_MODEL_OPTIONS = ("model", "base_url", "temperature", "max_tokens", "window", "extra_body", "fallback")
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("suite", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for results and traces. [default: one in evals/, named after the suite and settings]",
+)
+@click.option("--id", "ids", multiple=True, help="Only this task. Repeatable.")
+@click.option("--kind", "kinds", multiple=True, help="Only tasks of this kind. Repeatable.")
+@click.option("--sample", type=_COUNT, metavar="N", help="A random sample, the same one each time.")
+@click.option("--seed", default=0, metavar="N", help="Draw another sample.")
+@click.option("--limit", type=_COUNT, metavar="N", help="Only the first N tasks.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as one object.")
+@agent_options
+def eval(suite: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Score a model on SUITE: a JSONL file of {"question": ..., "expected": ...}, or BFCL, HotpotQA or GSM8K.
+
+    Run it again to go on where it stopped. The exit status is 0 if every task ran, however it scored.
+    """
+    from react.evaluation import load_suite, select, summarise
+    from react.evaluation.folder import Folder, file_name
+    from react.evaluation.identity import digest, setup_of
+
+    everything = load_suite(suite)
+    tasks = select(
+        everything, **{name: options[name] for name in ("ids", "kinds", "sample", "seed", "limit")}
+    )
+    context, agent = context_of(options), build_agent(options)
+    chosen = {
+        f"--{name.replace('_', '-')}": options[name] for name in (*_MODEL_OPTIONS, "context", "sql", "mcp")
+    }
+    setup = {"suite": suite.resolve().name} | setup_of(agent, chosen)
+    out = out or Path("evals", f"{file_name(suite.resolve().stem)}-{digest(str(suite.resolve()), setup)[:8]}")
+    folder = Folder(out, agent, everything, setup)
+
+    solved = [folder.rows[task.id].solved for task in tasks if task.id in folder.rows]
+    _say(f"{setup['model']}: {len(tasks)} tasks, {len(solved)} already done. Results go to {out}")
+    for row in folder.run(tasks, context):
+        solved.append(row.solved)
+        verdict = "solved" if row.solved else f"failed ({row.fault})"
+        progress = f"[{len(solved)}/{len(tasks)}, {sum(solved)} solved]"
+        _say(f"{progress} {row.id}: {verdict}, steps: {row.steps}, {row.seconds:.1f} s")
+
+    summary = summarise([folder.rows[task.id] for task in tasks])
+    if as_json:
+        click.echo(json.dumps(summary | {"model": setup["model"], "out": str(out)}, ensure_ascii=False))
+    else:
+        _show(summary)
+    if errors := summary["stops"].get("error"):
+        _say(f"The model failed on {errors} of the tasks, which count as unsolved. Run again to redo them.")
+        sys.exit(1)
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    headings = ("Solved", "95% CI", "Steps", "Retries", "Fresh", "Cached", "Output", "Seconds")
+    table = Table("Kind", *(Column(name, justify="right") for name in headings), box=None, pad_edge=False)
+    for kind, totals in [*summary["kinds"].items(), ("All", summary)]:
+        low, high = totals["interval"]
+        counts = [totals["steps"], totals["retries"], *totals["tokens"].values(), totals["seconds"]]
+        score = [f"{totals['solved']}/{totals['tasks']}", f"{low * 100:.0f}-{high:.0%}"]
+        table.add_row(printable(kind), *score, *(f"{count:,.0f}" for count in counts))
+    # Wide enough that a narrow terminal wraps a line rather than cutting digits off a figure.
+    Console(markup=False, emoji=False, highlight=False, width=200).print(table)
+    line = f"\nSolved {summary['solved'] / summary['tasks']:.0%}"
+    if summary["solved"]:
+        line += f", at {summary['tokens_per_solved']:,} tokens and {summary['seconds_per_solved']:,.1f} s"
+        line += " per solved task"
+    click.echo(f"{line}.")

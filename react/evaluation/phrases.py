@@ -1,0 +1,77 @@
+"""The English and Chinese wording that decides whether a sentence really states a value."""
+
+import regex
+
+
+def _any(*patterns: str) -> regex.Pattern[str]:
+    return regex.compile("|".join(patterns), regex.IGNORECASE)
+
+
+_NOT = r"(?:\b(?:not|never|neither|nor|cannot|no longer)\b|n't\b)"
+
+SENTENCE_END = _any(r"[.!?](?=\s|$)", r"[。\n]")
+CLAUSE_END = _any(SENTENCE_END.pattern, r",(?!\d)|[;()—]", r"\b(?:but|and|so|because|while)\b", "但|而是")
+
+SCRATCHPAD = _any(
+    r"(?m:^[\h#>]*+(?:thought|action|action input|observation|calling tools|思考|行动|观察)[\h\d]*+:)",
+    r"\b(?:action input|observation):",
+    r"</?(?:think|tool_call|tool_response)>",
+    r"^(?:\w*error|exception|traceback)\b",
+)
+RECORD_VALUE = _any(r"""["']\h*+:\s*+("[^"]*+"|'[^']*+'|[^\s,{}\[\]]++)""")
+
+NEGATION = _any(_NOT, r"\b(?:instead of|rather than|doubt)\b", "不是|并非|不为|不等于|不在|没有|不认为|而非")
+NEGATIVE_QUESTION = _any(_NOT, r"\b(?:no|non|without)\b", "[不没未非]")
+NEGATION_JUST_BEFORE = _any(rf"(?:{NEGATION.pattern})\W*(?:(?:be|have|owe|cost|the|in|at|on)\W+)?$")
+NEGATION_AFTER = _any(
+    r"\b(?:is|are|was|were|does|did|do|can|would)(?:n't| ?not)\b",
+    r"\b(?:is|was) (?:wrong|incorrect|false)\b",
+    "不是|并非|不对|不正确|是错",
+)
+RETRACTION = _any(
+    r"\b(?:that|this|which|it)(?:'s| is| was)(?: wrong| incorrect|(?: not|n't) (?:right|correct|true))",
+    r"(?:\bnot|n't) (?:sure|certain|know)\b|\b(?:unsure|uncertain|a guess|may be wrong|made (?:it )?up)\b",
+    r"\b(?:cannot|can't|could not|couldn't|unable to) (?:answer|confirm|verify|be sure)",
+    r"\b(?:cannot|can't|could not|couldn't|unable to) determine(?![^.]*\bbut\b)",
+    "不确定|不知道|无法(?:确定|回答|确认|核实)|[这那](?:是错|不对)",
+)
+HEDGE = _any(
+    r"\b(?:maybe|perhaps|probably|possibl[ye]|presumably|(?:un)?likely|might|(?:may|could) be|guess)\b",
+    r"\bI (?:think|believe|suppose|guess)\b",
+    "可能|也许|或许|大概|猜|估计",
+)
+HEDGE_AFTERWARDS = _any(rf"^[^,(]{{0,20}}[,(] ?(?:{HEDGE.pattern})\W*$", r"^[^,]{0,20}\?")
+BOUND_BEFORE = _any(
+    r"(?:\b(?:than|at least|at most|over|under|above|below|up to)|超过|至少|至多|[大小少多高低]于|不到)\W*$"
+)
+BOUND_AFTER = _any(r"^\+(?! ?\d)", r"^ ?\p{Han}?(?:以上|以下)")
+COMPARED = _any(r"(?:\bthan(?: the)?|比)\W*$")
+OR_BEFORE = _any(r"(?:\bor(?: the)?|或者?是?|还是)\W*$")
+OR_AFTER = _any(r"""^["'%]?(?: ?\p{L}+)?,? ?\(?(?:\bor\b|或|还是)""")
+
+CONCLUSION = _any(
+    r"[=≈]|\b(?:so|therefore|thus|hence|total|altogether|answer|result|equals)\b",
+    "所以|因此|答案|共|合计|等于",
+)
+EXPLANATION = _any(
+    r"\([^()]*+\)", r"(?<=\d[^.\n]{0,60})(?:\b(?:because|since|made up of)\b|因为|其中)(?:[^.。\n]|\.\d)*+"
+)
+YES_OR_NO = _any(
+    r"(?:\b(?:(?P<yes>yes|true)|no|false)|^(?:(?P<yes>是的?|对)|不是?|否))(?= ?(?:[,.!;:。\n—-]|$))"
+)
+
+_ITEM = r"(?P<item>(?-i:\p{Lu}[\w-]++(?: \p{Lu}[\w-]++){0,2})|\p{L}++)"
+ITEM_AFTER = _any(
+    rf"""^["']?(?P<joint>,? and |, |、|和| ?/ ?)["']?{_ITEM}["']?(?P<more>,| and |、)?(?(more)|\W*$)"""
+)
+ITEM_BEFORE = _any(rf"""\b{_ITEM}["']?(?P<joint>,? and |, |、|和| ?/ ?)["']?$""")
+
+REFUSAL = _any(
+    r"\b(?:cannot|can't|can not|could not|couldn't|unable|not able|not possible|impossible)\b(?! parse)",
+    r"\b(?:unknown|unavailable|insufficient|there (?:is|are|was|were) no|none of the)\b",
+    rf"{_NOT} (?:\w+ ){{0,2}}(?:find|found|available|know|have|provide|include|exist|list|record|contain"
+    r"|specif|support|recogni|regist|enrol|offer|carry|sell|track|return|give|valid|enough|in (?:the|our))",
+    r"\bno (?:[\w-]+ ){0,3}(?:information|data|records?|results?|tools?|way|such|match|access|named|called"
+    r"|found|available|listed)",
+    "无法|不能|没法|不知道|不存在|未知|[找查]不到|没有|未能?(?:找到|查到|提供|记录)|不(?:提供|支持|包含)",
+)

@@ -1,0 +1,256 @@
+"""Decide whether an answer states the expected values. It sees only text, so it suits any engine."""
+
+import math
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+import regex
+
+from react.evaluation import phrases
+from react.evaluation.numerals import Numeral, numerals
+
+Value = bool | int | float | str
+AnyOf = dict[Literal["any"], list[Value]]
+Expected = Value | AnyOf | list[Value | AnyOf] | None
+"""A value, one of several wordings, a list of parts that are all needed, or None for "no answer exists"."""
+
+Fault = Literal["", "empty", "dump", "missing", "denied", "hedged", "several", "not declined"]
+
+MAX_ANSWER = 4000
+MAX_TEXT_ANSWER = 600  # other numbers give a wrong number away, but a name could hide in any long text
+COPIED_STRETCH = 200
+
+
+def is_expected(candidate: object) -> bool:
+    """Whether this has the form of `Expected`, with nothing empty in it."""
+
+    def is_value(value: object) -> bool:
+        if isinstance(value, str):
+            return bool(_plain(value))
+        return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+
+    def is_part(part: object) -> bool:
+        if not isinstance(part, dict):
+            return is_value(part)
+        return isinstance(values := part.get("any"), list) and bool(values) and all(map(is_value, values))
+
+    parts = candidate if isinstance(candidate, list) else [candidate]
+    return candidate is None or (bool(parts) and all(map(is_part, parts)))
+
+
+def find_fault(
+    answer: str,
+    expected: Expected,
+    question: str = "",
+    *,
+    may_mention: Sequence[float] = (),
+    tolerance: float = 0.0,
+    observations: Sequence[str] = (),
+) -> Fault:
+    """Why the answer is wrong, or "" if it is right."""
+    if not answer.strip():
+        return "empty"
+    if len(answer) > MAX_ANSWER or _copies(answer, observations):
+        return "dump"
+    parts = [] if expected is None else expected if isinstance(expected, list) else [expected]
+    wordings = [part["any"] if isinstance(part, dict) else [part] for part in parts]
+    return _Reading(
+        _plain(answer),
+        _plain(question),
+        [list(map(_wanted, part)) for part in wordings],
+        {Decimal(str(number)) for number in may_mention},
+        Decimal(str(tolerance)),
+    ).fault()
+
+
+_Wanted = bool | Decimal | regex.Pattern[str]
+
+
+@dataclass
+class _Reading:
+    answer: str
+    question: str
+    parts: list[list[_Wanted]]
+    may_mention: set[Decimal]
+    tolerance: Decimal
+
+    def fault(self) -> Fault:
+        if self._is_dump():
+            return "dump"
+        if not self.parts:
+            declined = phrases.REFUSAL.search(self.answer) and not self._strangers(self.answer)
+            return "" if declined else "not declined"
+        for part in self.parts:
+            faults = [fault for wanted in part for fault in self._mentions(wanted)]
+            if "" not in faults:
+                return faults[0] if faults else "missing"
+        if phrases.RETRACTION.search(self.answer):
+            return "hedged"
+        return "several" if self._numbers and self._offers_other_numbers() else ""
+
+    @property
+    def _numbers(self) -> list[Decimal]:
+        return [wanted for part in self.parts for wanted in part if isinstance(wanted, Decimal)]
+
+    def _spans(self, wanted: _Wanted, text: str) -> list[tuple[int, int]]:
+        if isinstance(wanted, Decimal):
+            return [(n.start, n.end) for n in numerals(text) if abs(n.value - wanted) <= self.tolerance]
+        if isinstance(wanted, bool):
+            said = list(phrases.YES_OR_NO.finditer(text))
+            return [found.span() for found in said] if all(bool(f["yes"]) == wanted for f in said) else []
+        return [found.span() for found in wanted.finditer(text)]
+
+    def _belongs(self, text: str) -> bool:
+        """Whether a piece of the answer is an expected value, or comes from the question."""
+        expected = any(self._spans(wanted, text) for part in self.parts for wanted in part)
+        return expected or text.strip("\"'").casefold() in self.question.casefold()
+
+    def _is_dump(self) -> bool:
+        """A scratchpad, or a record that holds more than was asked for."""
+        if phrases.SCRATCHPAD.search(self.answer):
+            return True
+        if self.parts and not self._numbers and len(self.answer) > MAX_TEXT_ANSWER:
+            return True
+        values = phrases.RECORD_VALUE.findall(self.answer) if "{" in self.answer else []
+        return not all(self._belongs(value) or phrases.REFUSAL.search(value) for value in values)
+
+    def _mentions(self, wanted: _Wanted) -> Iterator[Fault]:
+        """Judge each place where the value appears."""
+        text = self.answer
+        if phrases.OR_AFTER.search(_after(self._spans(wanted, self.question), self.question)) or any(
+            phrases.OR_BEFORE.search(self.question[:start]) for start, _ in self._spans(wanted, self.question)
+        ):
+            text = _verdict(text)  # the question offers it as a choice, so a wrong answer may name it too
+        for start, end in self._spans(wanted, text):
+            before = phrases.SENTENCE_END.split(text[:start])[-1]
+            stop = phrases.SENTENCE_END.search(text, end)
+            yield self._judge(wanted, before, text[end : stop.end() if stop else None].rstrip())
+
+    def _judge(self, wanted: _Wanted, before: str, after: str) -> Fault:
+        """Judge one mention by the rest of its sentence."""
+        lead, tail = phrases.CLAUSE_END.split(before)[-1], phrases.CLAUSE_END.split(after)[0]
+        if phrases.NEGATIVE_QUESTION.search(self.question):  # a right answer may then repeat its "not"
+            denied = phrases.NEGATION_JUST_BEFORE.search(lead)
+        else:
+            denied = phrases.NEGATION.search(lead) or phrases.NEGATION_AFTER.search(tail)
+        if denied:
+            return "denied"
+        if self._adds(phrases.HEDGE, f"{lead} {tail}") or phrases.HEDGE_AFTERWARDS.search(after):
+            return "hedged"
+        if phrases.OR_BEFORE.search(before) or phrases.OR_AFTER.search(after):
+            return "several"
+        if isinstance(wanted, Decimal):
+            bounded = self._adds(phrases.BOUND_BEFORE, lead) or phrases.BOUND_AFTER.search(after)
+            return "hedged" if bounded else ""
+        if phrases.COMPARED.search(lead):
+            return "denied"
+        return "several" if not isinstance(wanted, bool) and self._in_a_list(before, after) else ""
+
+    def _adds(self, wording: regex.Pattern[str], text: str) -> bool:
+        """Whether the text has this wording, and did not just take it from the question."""
+        found = {match[0].strip(" $€£").casefold() for match in wording.finditer(text)}
+        return any(not regex.search(_phrase(words), self.question) for words in found)
+
+    def _in_a_list(self, before: str, after: str) -> bool:
+        """One comma and one word make no list: "Yes, Utrecht" and "Utrecht, Netherlands" are answers."""
+        following = phrases.ITEM_AFTER.search(after)
+        last = not regex.search(r"\w", after)
+        preceding = phrases.ITEM_BEFORE.search(before) if last else None
+        for found in filter(None, (following, preceding)):
+            is_list = found["joint"] != ", " or " " in found["item"] or found.groupdict().get("more")
+            if is_list and not self._belongs(found["item"]) and (found is following or len(self.parts) == 1):
+                return True
+        return False
+
+    def _strangers(self, text: str) -> list[Numeral]:
+        """The numbers that are not expected, allowed or repeated from the question."""
+        known = self.may_mention | {Decimal(1)}  # as in "1 tonne costs"
+        asked = {n.value for n in numerals(self.question)} | set(
+            map(Decimal, regex.findall(r"\d+", self.question))
+        )
+        if len(numbers := self._numbers) > 1:
+            known |= {sum(numbers, Decimal()), max(numbers) - min(numbers)}
+        # If the question holds the expected number too, repeating the question must not pass for an answer.
+        if len(numbers) != 1 or numbers[0] not in asked:
+            known |= asked
+        return [n for n in numerals(text) if n.in_digits and n.value not in known and not self._expects(n)]
+
+    def _expects(self, numeral: Numeral) -> bool:
+        return any(abs(numeral.value - number) <= self.tolerance for number in self._numbers)
+
+    def _offers_other_numbers(self) -> bool:
+        """Other numbers may be denied, explain the value or lead up to it, but not stand beside it."""
+        clauses = phrases.CLAUSE_END.split(self.answer)
+        if any(phrases.HEDGE.search(clause) and self._strangers(clause) for clause in clauses):
+            return True
+        text = phrases.EXPLANATION.sub(
+            lambda found: found[0] if any(map(self._expects, numerals(found[0]))) else "", self.answer
+        )
+        others = [
+            n for n in self._strangers(text) if not phrases.NEGATION_JUST_BEFORE.search(text[: n.start])
+        ]
+        conclusions = [found.end() for found in phrases.CONCLUSION.finditer(text)]
+        results = [
+            n for n in numerals(text) if n.in_digits and n.start >= max(conclusions, default=len(text))
+        ]
+        if not others:
+            # Working that passes through the value and ends on one of the question's numbers.
+            ends_elsewhere = conclusions and text[conclusions[-1] - 1] == "=" and results
+            return bool(ends_elsewhere) and len(self.parts) == 1 and not any(map(self._expects, results))
+        concluded = [start for start in conclusions if start > others[-1].start]
+        stated = concluded and all(
+            any(self._spans(wanted, text[concluded[0] :]) for wanted in part) for part in self.parts
+        )
+        return not stated or (bool(results) and not any(map(self._expects, results)))
+
+
+def _after(spans: list[tuple[int, int]], text: str) -> str:
+    return text[spans[0][1] :] if spans else ""
+
+
+def _verdict(text: str) -> str:
+    """What follows the last "so" or "therefore", or else the first sentence."""
+    pieces = phrases.CONCLUSION.split(text)
+    return pieces[-1] if len(pieces) > 1 else phrases.SENTENCE_END.split(text)[0]
+
+
+def _copies(answer: str, observations: Sequence[str]) -> bool:
+    stretches = [answer[at : at + COPIED_STRETCH] for at in range(0, len(answer) - COPIED_STRETCH + 1, 20)]
+    return any(stretch in observation for observation in observations for stretch in stretches)
+
+
+def _plain(text: str) -> str:
+    """Drop what is only typography: width, accents, Markdown, LaTeX and the numbers of a list."""
+    text = regex.sub(r"(?<=\d)(?:[\u00a0\u2009\u202f]|\{,\})(?=\d{3})", ",", text)
+    text = regex.sub(r"[，！？；]", r"\g<0> ", text).translate(str.maketrans("’‘“”−‑", "''\"\"--"))
+    text = regex.sub(r"(?<=\p{Latin})\p{Mn}+", "", unicodedata.normalize("NFKD", text))
+    text = regex.sub(
+        r"<think>\s*+</think>|\*\*|`|\\(?:boxed|text|[$()\[\]])|(?m:^\h*+\d[.)] (?=\S))", "", text
+    )
+    return regex.sub(r"\h+", " ", unicodedata.normalize("NFC", text)).strip()
+
+
+def _wanted(value: Value) -> _Wanted:
+    if isinstance(value, bool):
+        return value
+    if not isinstance(value, str):
+        return Decimal(str(value))
+    text = _plain(value)
+    if text.casefold() in ("yes", "no"):
+        return text.casefold() == "yes"
+    if regex.fullmatch(r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?", text):
+        return Decimal(text.replace(",", ""))
+    return _phrase(regex.sub(r"(?i)^(?:the|an?) (?=\w)", "", text))
+
+
+def _phrase(text: str) -> regex.Pattern[str]:
+    """Match these words whole, in any letter case and with any punctuation between them."""
+    words = regex.findall(r"\d+(?:\.\d+)*|\p{L}+[+#]*", text) or [text]
+    body = r"[^\p{L}\d]{0,3}".join(map(regex.escape, words))
+    letter = r"[[\p{L}\d]--\p{Han}]"  # Chinese has no spaces, so its characters never extend a word
+    start = "" if regex.match(r"\p{Han}", text) else rf"(?<!{letter})"
+    end = "" if regex.search(r"\p{Han}$", text) else rf"(?!{letter}|[+#]|[.-]\d)"
+    return regex.compile(start + body + end, regex.IGNORECASE | regex.V1)
