@@ -35,7 +35,7 @@ PLACES = {
     ("北京市", "zh"): [{"name": "北京市", "country": "中国", "population": 18960744, "latitude": 39.91}],
     ("新村", "zh"): [{"name": "新村", "admin1": "四川", "country": "中国", "latitude": 30.1}],
 }
-PER_DOLLAR = {"USD": 1, "CNY": 7.2, "JPY": 150, "EUR": 0.9, "KRW": 1400}
+PER_DOLLAR = {"USD": 1, "CNY": 7.2, "JPY": 144, "EUR": 0.9, "KRW": 1400}
 ARTICLES = {
     "en": {
         "Albert Einstein": "Albert Einstein (14 March 1879 – 18 April 1955) was a physicist.",
@@ -53,7 +53,7 @@ def geocoding(query):
     return 200, {"results": [{"longitude": 2.35, **place} for place in found]} if found else {}
 
 
-def open_meteo(query):
+def open_meteo(query, today):
     count = int(query.get("forecast_days", 7))
     if count > 16:
         return 400, {"error": True, "reason": "Forecast days is invalid. Allowed range 0 to 16."}
@@ -61,7 +61,7 @@ def open_meteo(query):
         now = {"weather_code": 2, "temperature_2m": 21.5, "relative_humidity_2m": 40, "wind_speed_10m": 11.2}
         return 200, {"current": {field: now[field] for field in query["current"].split(",")}}
     days = {
-        "time": [str(datetime.date.today() + datetime.timedelta(day)) for day in range(count)],
+        "time": [str(today + datetime.timedelta(day)) for day in range(count)],
         "weather_code": [2, 61, *[0] * 14],
         "temperature_2m_min": [12.0, 9.5, *[11.0] * 14],
         "temperature_2m_max": [23.0, 17.5, *[22.0] * 14],
@@ -94,11 +94,11 @@ def openweathermap(kind, query):
     return 200, {"cod": "200", "list": steps, "city": {"name": "Tokyo", "country": "JP", "timezone": 32400}}
 
 
-def frankfurter(base, quote):
+def frankfurter(base, quote, today):
     if unknown := {base, quote} - set(PER_DOLLAR):
         return 422, {"status": 422, "message": f"invalid currency: {unknown.pop()}"}
     rate = float(f"{PER_DOLLAR[quote] / PER_DOLLAR[base]:.5g}")
-    return 200, {"date": str(datetime.date.today()), "base": base, "quote": quote, "rate": rate}
+    return 200, {"date": str(today), "base": base, "quote": quote, "rate": rate}
 
 
 def mediawiki(language, query):
@@ -124,16 +124,16 @@ def searxng(query):
     return 200, {"results": pages, "answers": [], "unresponsive_engines": []}
 
 
-def route(path, query):
+def route(path, query, today):
     match path.split("/")[1:]:
         case ["v1", "search"]:
             return geocoding(query)
         case ["v1", "forecast"]:
-            return open_meteo(query)
+            return open_meteo(query, today)
         case ["data", "2.5", kind]:
             return openweathermap(kind, query)
         case ["v2", "rate", base, quote]:
-            return frankfurter(base, quote)
+            return frankfurter(base, quote, today)
         case [language, "w", "api.php"]:
             return mediawiki(language, query)
         case ["search"]:
@@ -156,7 +156,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Services(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, today=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.environment = dict.fromkeys(VARIABLES, self.url) | {
@@ -164,7 +164,7 @@ class Services(ThreadingHTTPServer):
             "OPENWEATHERMAP_API_KEY": "",
         }
         self.requests = []
-        self.route = route
+        self.route = lambda path, query: route(path, query, today or datetime.date.today())
 
     def always(self, status, body):
         self.route = lambda path, query: (status, body)
