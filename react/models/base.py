@@ -43,6 +43,8 @@ class Reply:
     """None if the server reported none; the engine then estimates it."""
     model: str = ""
     """Who answered, if that was a fallback model."""
+    requests: int = 1
+    """How many requests `usage` adds up, each with the whole prompt."""
 
 
 @dataclass(frozen=True, slots=True)

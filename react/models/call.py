@@ -2,60 +2,36 @@
 
 import re
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from react.errors import ContextOverflow, ModelError, OutOfTime
 from react.events import Usage
 from react.models.base import Chunk, Reply, Request, Restart
 from react.models.dialect import GRAMMAR_FIELDS, Wish
-from react.models.discovery import OLLAMA_WINDOW, Facts, Survey
+from react.models.discovery import Survey
 from react.models.exchange import Exchange, Pause, check_time
+from react.models.facts import Facts, Options
 from react.models.faults import Fault
-from react.models.reading import Completion, attempted_call
+from react.models.reading import Completion
+from react.models.room import Room
 from react.text import printable
 from react.tokens import count_messages, count_tokens
 
 Step = Exchange | Pause | Chunk | Restart | Reply
 
-LEAST_ROOM = 128  # tokens that a prompt must leave for the reply
-MARGIN = 1.1  # for the error of our token estimate
-_ONLY_THINKING = re.compile(r"\s*(<think>((?!</think>).)*+(</think>)?\s*)?", re.DOTALL)
-_COUNTS_REPLY = re.compile(
-    r"max_(completion_)?tokens|in the (completion|output)|output tokens|for the completion"
-)
-_ADVICE = {
-    "quota": "has no quota or credit left for this key",
-    "allowance": "allows fewer tokens a minute than this one request needs",
-    "overflow": "cannot fit the prompt in its context window",
-    "filter": "blocked the request with its content filter",
-    "key": "did not accept the API key (set {variable}, or pass api_key)",
-    "missing": "was not found (check the model's name and the base URL)",
-    "refusal": "refused the request",
-    "busy": "failed",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    model: str
-    temperature: float | None
-    extra_body: dict[str, Any]
-    cache_control: bool
-    max_retries: int
-    timeout: float
+MAX_BLANKS = 3  # from a model that has never said anything
+_ONLY_THINKING = re.compile(r"\s{0,16}(<think>((?!</think>).)*+(</think>)?\s*)?", re.DOTALL)
+_NO_THOUGHT = "some models refuse to show their reasoning: try thought=False"
 
 
 class Call:
-    def __init__(self, settings: Settings, facts: Facts, request: Request) -> None:
-        self.settings, self.facts, self.request = settings, facts, request
-        self.address = facts.address
-        self.quirks = facts.quirks
-        self.highest_limit = facts.highest_limit
+    def __init__(self, options: Options, facts: Facts, request: Request) -> None:
+        self.options, self.facts, self.request = options, facts, request
+        self.room = Room(options, facts, request)
+        # On trial until a request works, so that a misread error does no lasting harm.
+        self.address, self.quirks = facts.address, facts.quirks
         self.failures = 0
-        self.wasted = Usage()
-        self.estimate = 0
-        """Of the prompt's tokens. It stays 0 while the window is far away."""
+        self.wasted: list[Usage] = []
 
     def steps(self) -> Generator[Step, None, None]:
         yield from self._prepare()
@@ -67,174 +43,141 @@ class Call:
                 self.address.api("/chat/completions"),
                 wish.body(self.quirks),
                 self.request.deadline,
-                self.settings.timeout,
-                self.settings.max_retries - self.failures,
+                self.options.timeout,
+                self.options.max_retries - self.failures,
             )
             yield completion
-            fault = completion.conclude()
-            if fault is None or fault.generation is not None:
-                if reply := self._accept(completion, wish, fault):
-                    yield from self._deliver(reply, completion)
-                    return
-            else:
+            if fault := completion.conclude():
                 yield from self._recover(completion, wish, fault)
-            self.wasted += completion.usage or (Usage() if fault else self._guess_usage(completion))
+            elif reply := self._accept(completion, wish):
+                if self.request.stream and not completion.shown:
+                    yield Chunk(reply.text, reply.thinking)
+                yield reply
+                return
+            if completion.usage or not fault:
+                self.wasted.append(self._usage(completion))
             if completion.shown:
                 yield Restart()
 
     def _prepare(self) -> Iterator[Step]:
-        facts, address = self.facts, self.address
+        address = self.address
         if address.provider and not address.headers.keys() & {"authorization", "api-key", "x-api-key"}:
-            raise self._error(f"needs an API key: set {address.key_variable}, or pass api_key")
-        survey = Survey(facts, self.settings.model, self.settings.extra_body, self.request.deadline)
-        if not facts.surveyed:
+            raise ModelError(self._say(f"needs an API key: set {address.key_variable}, or pass api_key"))
+        survey = Survey(self.options, self.facts, self.request.deadline)
+        if not self.facts.surveyed:
             yield from survey.once()
-        elif facts.server == "ollama" and facts.window is None:
-            yield from survey.read_ollama()
-        window = facts.window or (OLLAMA_WINDOW if facts.drops_messages else None)
-        if window and 3 * sum(len(m["content"]) + 4 for m in self.request.messages) + facts.limit > window:
-            self.estimate = count_messages(self.request.messages)
-            if facts.drops_messages and self._room(window) < LEAST_ROOM:
-                raise self._overflow(f"would drop part of the prompt to fit its {window} tokens", window)
-
-    def _room(self, window: int) -> int:
-        return window - round(self.estimate * self.facts.scale * MARGIN)
-
-    def _ceiling(self) -> int:
-        """The highest token limit that the endpoint, the window and the caller allow."""
-        ceiling = self.highest_limit
-        if self.facts.window:
-            ceiling = min(ceiling, max(self._room(self.facts.window), LEAST_ROOM))
-        if self.request.max_tokens is not None:
-            ceiling = min(ceiling, self.request.max_tokens - self.wasted.total_tokens)
-        return max(ceiling, 1)
+        if not (yield from self.room.check(survey)):
+            check_time(self.request.deadline)
+            window = self.room.window
+            raise ContextOverflow(self._say(f"would drop part of the prompt to fit {window} tokens"), window)
 
     def _wish(self) -> Wish:
-        settings, facts, request = self.settings, self.facts, self.request
-        constrained = request.grammar and facts.grammar_fits and facts.server in GRAMMAR_FIELDS
+        options, facts, request = self.options, self.facts, self.request
+        field = GRAMMAR_FIELDS.get(facts.server) if facts.grammar_fits else None
         return Wish(
-            settings.model,
+            options.model,
             request.messages,
             request.stream,
-            settings.temperature,
-            min(facts.limit, self._ceiling()),
-            settings.cache_control,
-            GRAMMAR_FIELDS[facts.server](request.grammar) if constrained else {},
-            settings.extra_body,
+            options.temperature,
+            self._limit(*self.wasted),
+            options.cache_control,
+            field(request.grammar) if field and request.grammar else {},
+            options.extra_body,
         )
 
-    def _accept(self, completion: Completion, wish: Wish, fault: Fault | None) -> Reply | None:
+    def _limit(self, *spent: Usage) -> int:
+        limit = min(self.facts.limit, self.room.ceiling())
+        if self.request.max_tokens is not None:
+            limit = min(limit, self.request.max_tokens - sum(usage.total_tokens for usage in spent))
+        return max(limit, 1)
+
+    def _accept(self, completion: Completion, wish: Wish) -> Reply | None:
         """The reply, or None if asking again will get a better one."""
-        text = attempted_call(fault.generation or "") if fault else completion.text
-        thinking, facts = completion.thinking, self.facts
-        self._check_not_filtered(completion, text)
-        self._learn(completion, text)
-        truncated = completion.finish in ("length", "model_length", "max_tokens")
-        empty = _ONLY_THINKING.fullmatch(text) is not None
-        if empty and thinking and wish.grammar and facts.server == "llamacpp":
+        text, thinking, truncated = completion.text, completion.thinking, completion.truncated
+        self._learn(completion, text, thinking)
+        self._check_not_refused(completion, text)
+        if thinking and not text.strip() and wish.grammar and not self.facts.grammar_fits:
             return None  # the grammar bound the thinking, and is now switched off
-        if truncated and (empty or thinking or "</think>" in text):
-            facts.limit = max(facts.limit, min(max(4 * wish.limit, 4096), facts.highest_limit))
-            spent = (completion.usage or self._guess_usage(completion)).total_tokens
-            budget = self.request.max_tokens
-            affordable = budget is None or budget - self.wasted.total_tokens - spent > wish.limit
-            if empty and affordable and min(facts.limit, self._ceiling()) > wish.limit:
-                return None
-        usage = completion.usage
-        if self.wasted.total_tokens:
-            usage = (usage or self._guess_usage(completion)) + self.wasted
-        return Reply(text, thinking, truncated, usage)
+        if truncated and self.facts.starts_in_thinking and not thinking and "</think>" not in text:
+            text, thinking = "", text
+        if truncated and self._worth_a_higher_limit(completion, text, wish.limit):
+            return None
+        if not self.wasted:
+            return Reply(text, thinking, truncated, completion.usage)
+        usage = sum(self.wasted, self._usage(completion))
+        return Reply(text, thinking, truncated, usage, requests=len(self.wasted) + 1)
 
-    def _check_not_filtered(self, completion: Completion, text: str) -> None:
-        if completion.finish not in ("content_filter", "refusal") and not completion.refusal:
-            return
-        if text.strip():
-            raise self._error("had its reply stopped by a content filter", completion.refusal)
-        raise self._error(
-            "refused to reply, or a content filter stopped it"
-            " (some models refuse to show their reasoning: try thought=False)",
-            completion.refusal,
-        )
+    def _worth_a_higher_limit(self, completion: Completion, text: str, limit: int) -> bool:
+        """When thinking took most of the limit, later calls get more. An empty reply is asked for again."""
+        usage, empty = self._usage(completion), _ONLY_THINKING.fullmatch(text) is not None
+        if empty or 4 * count_tokens(text.rpartition("</think>")[2]) < usage.completion_tokens:
+            self.facts.limit = max(self.facts.limit, min(max(4 * limit, 4096), self.facts.highest_limit))
+        return empty and self._limit(*self.wasted, usage) > limit
 
-    def _learn(self, completion: Completion, text: str) -> None:
-        """Only a request that worked is remembered, so a misread error does no lasting harm."""
+    def _learn(self, completion: Completion, text: str, thinking: str) -> None:
         facts = self.facts
         facts.address = self.address
         facts.quirks |= self.quirks
-        if completion.fingerprint == "fp_ollama":
+        if completion.fingerprint == "fp_ollama" and not facts.server:
             facts.server, facts.drops_messages = "ollama", True
-        if self.estimate and completion.usage:
-            facts.scale = max(1.0, completion.usage.prompt_tokens / self.estimate)
-        if "think>" in text or (facts.server == "llamacpp" and completion.thinking):
+        if completion.usage:
+            self.room.learn(completion.usage.prompt_tokens)
+        if "think>" in text or (thinking and facts.server == "llamacpp"):
             facts.grammar_fits = False
+            facts.starts_in_thinking |= "</think>" in text and "<think>" not in text
         elif facts.grammar_fits is None and text and completion.finish == "stop":
             facts.grammar_fits = True
+        if text or thinking or completion.finish != "stop":
+            facts.blanks = None
+        elif facts.blanks is not None:
+            facts.blanks += 1
 
-    def _deliver(self, reply: Reply, completion: Completion) -> Iterator[Step]:
-        if self.request.stream and not completion.shown:
-            yield Chunk(reply.text, reply.thinking)
-        yield reply
+    def _check_not_refused(self, completion: Completion, text: str) -> None:
+        if completion.finish in ("content_filter", "refusal") or completion.refusal:
+            what = "had its reply stopped by a content filter"
+            if not text.strip():
+                what = f"refused to reply, or a content filter stopped it ({_NO_THOUGHT})"
+            raise ModelError(self._say(what, completion.refusal))
+        if (self.facts.blanks or 0) >= MAX_BLANKS:
+            raise ModelError(self._say(f"gives only empty replies ({_NO_THOUGHT})"))
 
-    def _recover(self, completion: Completion, wish: Wish, fault: Fault) -> Iterator[Step]:
+    def _recover(self, completion: Completion, wish: Wish, fault: Fault) -> Iterator[Pause]:
         """Change something so that another request is worth sending, or raise."""
         check_time(self.request.deadline)
         if completion.failure == "late":
-            raise OutOfTime("The endpoint asked for a wait that would pass the time limit.")
+            raise OutOfTime("The wait that the endpoint needs would pass the time limit.")
         if completion.failure == "silent":
-            raise self._error(f"sent nothing for {self.settings.timeout:g} s")
+            raise ModelError(self._say(f"sent nothing for {self.options.timeout:g} s"))
         if not completion.status:
-            raise self._error("cannot be reached (check the base URL, and that it is up)", completion.detail)
+            what = "cannot be reached (check the base URL, and that the server is up)"
+            raise ModelError(self._say(what, completion.detail))
         if fault.kind in ("overflow", "allowance"):
-            self._make_room(wish, fault)
-        elif fault.kind == "busy" and completion.status < 300 and self.failures < self.settings.max_retries:
+            if not self.room.shrink(wish.limit, fault):
+                raise ContextOverflow(self._say(fault.advice(), fault.message), self.facts.window)
+        elif fault.kind == "busy" and completion.status < 300 and self.failures < self.options.max_retries:
             pause = 0.25 * 2 ** min(self.failures, 5)  # the SDK has already retried any other status
             self.failures += 1
             check_time(self.request.deadline, pause)
             yield Pause(pause)
         elif not self._adapt(wish, fault):
-            raise self._failure(fault)
-
-    def _make_room(self, wish: Wish, fault: Fault) -> None:
-        """Some servers count the reply's limit as part of the prompt. Then a lower limit may be enough."""
-        self.facts.narrow(fault.window)
-        self.estimate = self.estimate or count_messages(self.request.messages)
-        room = self._room(self.facts.window) if self.facts.window else wish.limit
-        counts_reply = fault.kind == "allowance" or _COUNTS_REPLY.search(fault.message)
-        if not counts_reply or min(room, wish.limit // 2) < LEAST_ROOM:
-            raise self._overflow(_ADVICE[fault.kind], self.facts.window, fault.message)
-        self.highest_limit = room if room < wish.limit else wish.limit // 2
+            raise ModelError(self._say(fault.advice(self.address.key_variable), fault.message))
 
     def _adapt(self, wish: Wish, fault: Fault) -> bool:
-        url = self.address.url
-        if fault.status in (404, 405) and not url.path:
-            self.address = replace(self.address, url=url._replace(path="/v1"))
+        if fault.kind == "missing" and not self.address.url.path:
+            self.address = replace(self.address, url=self.address.url._replace(path="/v1"))
             return True
-        if fault.kind != "refusal":
-            return False
-        quirk = wish.remedy(fault, self.quirks)
-        if quirk in ("no_max_tokens", "no_max_completion_tokens"):
-            numbers = map(int, re.findall(r"(?<![\w.-])\d{3,7}(?![\w-])", fault.message))
-            if allowed := [n for n in numbers if n < wish.limit and n != fault.status]:
-                self.highest_limit = self.facts.highest_limit = max(allowed)  # the value was at fault
-                return True
-        if quirk:
+        quirk = wish.remedy(fault, self.quirks) if fault.kind == "refusal" else None
+        if quirk in ("no_max_tokens", "no_max_completion_tokens") and (allowed := fault.below(wish.limit)):
+            self.room.highest_limit = self.facts.highest_limit = allowed  # the value was at fault
+        elif quirk:
             self.quirks |= {quirk}
         return quirk is not None
 
-    def _guess_usage(self, completion: Completion) -> Usage:
-        return Usage(
-            count_messages(self.request.messages), count_tokens(completion.thinking + completion.text)
-        )
+    def _usage(self, completion: Completion) -> Usage:
+        written = completion.thinking + completion.text
+        return completion.usage or Usage(count_messages(self.request.messages), count_tokens(written))
 
-    def _failure(self, fault: Fault) -> ModelError:
-        advice = _ADVICE[fault.kind].format(variable=self.address.key_variable)
-        if fault.status == 429 and fault.kind == "busy":
-            advice = "is over its rate limit"
-        return self._error(f"{advice}, HTTP {fault.status}" if fault.status != 200 else advice, fault.message)
-
-    def _overflow(self, what: str, window: int | None, quote: str = "") -> ContextOverflow:
-        return ContextOverflow(str(self._error(what, quote)), window)
-
-    def _error(self, what: str, quote: str = "") -> ModelError:
+    def _say(self, what: str, quote: str = "") -> str:
+        """One line that is safe to show: a server's words may hold our key, or terminal codes."""
         quote = printable(" ".join(self.address.redact(quote[:10_000]).split())[:300])
-        return ModelError(f"{self.settings.model} at {self.address} {what}{': ' + quote if quote else '.'}")
+        return f"{self.options.model} at {self.address} {what}{': ' + quote if quote else '.'}"

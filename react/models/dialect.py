@@ -35,7 +35,7 @@ SIGNS: dict[Quirk, str] = {
     "no_grammar": r"grammar|structured_?outputs|ebnf|response_?format|guided",
 }
 
-GRAMMAR_FIELDS: dict[str, Callable[[str | None], dict[str, Any]]] = {
+GRAMMAR_FIELDS: dict[str, Callable[[str], dict[str, Any]]] = {
     "llamacpp": lambda grammar: {"grammar": grammar},
     "vllm": lambda grammar: {"structured_outputs": {"grammar": grammar}},
     "sglang": lambda grammar: {"ebnf": grammar},
@@ -91,8 +91,10 @@ def _suspects(fault: Fault) -> Iterator[Quirk]:
     text = f"{fault.param} {fault.message[:2000]}".lower()
     places = {quirk: found.start() for quirk, sign in SIGNS.items() if (found := re.search(sign, text))}
     yield from sorted(places, key=places.__getitem__)
-    if fault.status in (400, 422):  # a refusal that names nothing may be about what we added unasked
-        yield from ("no_grammar", "no_stream_options")
+    if fault.status in (400, 422):  # a refusal that names no field may be about one that we added unasked
+        yield "no_grammar"
+        if re.search(r"extra|unknown|unrecogni|unexpected", text):
+            yield "no_stream_options"
 
 
 def _alternating(messages: Sequence[Message], keep_system: bool) -> list[Message]:

@@ -1,15 +1,15 @@
 """Ask a server what it is and how large its window is. Any answer, or none, is fine."""
 
 import re
-import threading
 import time
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from react.models.dialect import GRAMMAR_FIELDS, Quirk
+from react.models.dialect import GRAMMAR_FIELDS
 from react.models.exchange import Exchange, Pause, check_time, count, dig, items
-from react.models.providers import PROVIDERS, Address
+from react.models.facts import Facts, Options
+from react.models.providers import PROVIDERS
 
 PATIENCE = 2.0  # seconds for one question
 OLLAMA_WINDOW = 4096  # its default on most machines
@@ -25,35 +25,9 @@ _THINKING_TEMPLATE = re.compile(r"think|reasoning|<\|channel", re.IGNORECASE)
 
 
 @dataclass(slots=True)
-class Facts:
-    """All that has been learned about one model at one endpoint."""
-
-    address: Address
-    limit: int
-    """The token limit to ask for."""
-    window: int | None = None
-    server: str = ""
-    drops_messages: bool = False
-    """It shortens a long prompt without a word."""
-    grammar_fits: bool | None = None
-    """Whether a grammar leaves the model's thinking free. None until something shows it."""
-    quirks: frozenset[Quirk] = frozenset()
-    highest_limit: int = 65_536
-    scale: float = 1.0
-    """The server's count of a prompt's tokens, over our estimate."""
-    surveyed: bool = False
-    surveying: threading.Lock = field(default_factory=threading.Lock)
-
-    def narrow(self, window: int | None) -> None:
-        if window:
-            self.window = min(window, self.window or window)
-
-
-@dataclass(slots=True)
 class Survey:
+    options: Options
     facts: Facts
-    model: str
-    extra_body: dict[str, Any]
     deadline: float | None
     _failure: str = ""
 
@@ -85,8 +59,9 @@ class Survey:
             return
         if facts.server == "llamacpp" or not told:
             told = yield from self._read_llamacpp()
-        if not (told or facts.server):
-            told = yield from self.read_ollama()
+        if not (told or facts.server) and (yield from self.read_ollama()) and facts.drops_messages:
+            version = dig((yield from self._ask(facts.address.root("/api/version"))), "version")
+            facts.can_rehearse = [int(part) for part in re.findall(r"\d{1,4}", str(version))] >= [0, 13]
         if not (told or facts.server):
             yield from self._read_lm_studio()
 
@@ -94,7 +69,9 @@ class Survey:
         address = self.facts.address
         listed = yield from self._ask(address.models)
         entries = items(dig(listed, "data"))
-        entry = next((e for e in entries if self.model in (dig(e, "id"), *items(dig(e, "aliases")))), None)
+        entry = next(
+            (e for e in entries if self.options.model in (dig(e, "id"), *items(dig(e, "aliases")))), None
+        )
         owner = dig(entry or dig(entries, 0), "owned_by")
         if isinstance(owner, str) and owner in GRAMMAR_FIELDS:
             self.facts.server = owner
@@ -110,7 +87,7 @@ class Survey:
         facts = self.facts
         props = yield from self._ask(facts.address.root("/props"))
         if dig(props, "role") == "router":
-            props = yield from self._ask(facts.address.root("/props", model=self.model))
+            props = yield from self._ask(facts.address.root("/props", model=self.options.model))
         if not (window := count(dig(props, "default_generation_settings", "n_ctx"))):
             return False
         facts.server = "llamacpp"
@@ -118,7 +95,11 @@ class Survey:
         template = dig(props, "chat_template")
         if isinstance(template, str) and _THINKING_TEMPLATE.search(template):
             # A template with thinking switched off closes the tag itself.
-            body = {"model": self.model, "messages": [{"role": "user", "content": "?"}], **self.extra_body}
+            body = {
+                "model": self.options.model,
+                "messages": [{"role": "user", "content": "?"}],
+                **self.options.extra_body,
+            }
             rendered = yield from self._ask(facts.address.root("/apply-template"), body)
             if str(dig(rendered, "prompt")).rstrip().endswith("</think>"):
                 facts.grammar_fits = True
@@ -131,8 +112,9 @@ class Survey:
         loaded = dig((yield from self._ask(self.facts.address.root("/api/ps"))), "models")
         if not isinstance(loaded, list):
             return False
-        self.facts.server, self.facts.drops_messages = "ollama", True
-        names = (self.model.lower(), f"{self.model.lower()}:latest")
+        self.facts.server = "ollama"
+        self.facts.drops_messages = not self.options.model.endswith((":cloud", "-cloud"))
+        names = (self.options.model.lower(), f"{self.options.model.lower()}:latest")
         for entry in loaded:
             if str(dig(entry, "name") or dig(entry, "model")).lower() in names:
                 self.facts.narrow(count(dig(entry, "context_length")) or OLLAMA_WINDOW)
@@ -142,7 +124,7 @@ class Survey:
         listed = yield from self._ask(self.facts.address.root("/api/v1/models"))
         for entry in items(dig(listed, "models")):
             for instance in items(dig(entry, "loaded_instances")):
-                if self.model in (dig(entry, "key"), dig(instance, "id")):
+                if self.options.model in (dig(entry, "key"), dig(instance, "id")):
                     self.facts.narrow(count(dig(instance, "config", "context_length")))
 
     def _ask(self, url: str, body: dict[str, Any] | None = None) -> Generator[Exchange, None, Any]:

@@ -8,12 +8,13 @@ from typing import Any
 
 from react.errors import UsageError
 from react.models.base import Chunk, Model, Prices, Reply, Request, Restart
-from react.models.call import Call, Settings
-from react.models.discovery import Facts
-from react.models.exchange import Exchange, Pause
+from react.models.call import Call
+from react.models.exchange import Exchange, Pause, count
+from react.models.facts import Facts, Options
 from react.models.fallback import Attempts
 from react.models.providers import default_url, locate, split_provider
 
+HIGHEST_LIMIT = 65_536  # that thinking can raise `max_tokens` to
 _RESERVED = {"messages", "stream", "stop", "tools", "functions"}
 
 
@@ -65,8 +66,10 @@ class Endpoint:
         self.base_url = str(address)
         self.prices = prices
         extra = _checked(extra_body or {})
-        self._settings = Settings(self.name, temperature, extra, cache_control, max_retries, timeout)
-        self._facts = Facts(address, max_tokens, window, highest_limit=max(max_tokens, 65_536))
+        for name in ("max_tokens", "max_completion_tokens"):  # or they would override the run's caps
+            max_tokens = count(extra.pop(name, None)) or max_tokens
+        self._options = Options(self.name, temperature, extra, cache_control, max_retries, timeout)
+        self._facts = Facts(address, max_tokens, max(max_tokens, HIGHEST_LIMIT), window)
 
         def sibling(name: str) -> Model:
             shared: dict[str, Any] = {"temperature": temperature, "max_tokens": max_tokens}
@@ -117,7 +120,7 @@ class Endpoint:
     def _complete(self, request: Request) -> Generator[Chunk | Restart | Reply, None, None]:
         from react.models.transport import perform  # importing openai takes half a second
 
-        with closing(Call(self._settings, self._facts, request).steps()) as steps:
+        with closing(Call(self._options, self._facts, request).steps()) as steps:
             for step in steps:
                 if isinstance(step, Exchange):
                     yield from perform(step)
@@ -131,7 +134,7 @@ class Endpoint:
 
         from react.models.transport import aperform
 
-        with closing(Call(self._settings, self._facts, request).steps()) as steps:
+        with closing(Call(self._options, self._facts, request).steps()) as steps:
             for step in steps:
                 if isinstance(step, Exchange):
                     async with aclosing(aperform(step)) as chunks:
@@ -145,7 +148,7 @@ class Endpoint:
 
 def _checked(extra_body: Mapping[str, Any]) -> dict[str, Any]:
     if reserved := sorted(_RESERVED & extra_body.keys()):
-        raise UsageError(f"extra_body cannot set {reserved[0]!r}: the engine depends on controlling it.")
+        raise UsageError(f"extra_body cannot set {reserved[0]!r}: that field is for Endpoint to decide.")
     try:
         return dict(json.loads(json.dumps(dict(extra_body), allow_nan=False)))
     except (TypeError, ValueError) as error:

@@ -7,23 +7,45 @@ from typing import Any, Literal
 
 from react.models.exchange import count, dig, load
 
-Kind = Literal["tool_call", "allowance", "overflow", "quota", "filter", "key", "missing", "refusal", "busy"]
+Kind = Literal[
+    "tool_call", "cut", "allowance", "overflow", "quota", "filter", "key", "missing", "refusal", "busy"
+]
 
 # The first match decides. Statuses come second, because services disagree about them.
 _KINDS: dict[Kind, str] = {
+    "cut": r"max_\w*tokens\W+(or model output limit was reached|must be at least|integer below minimum)",
     "allowance": r"request too large.{0,300}limit:? \d",
     "overflow": r"context.length.exceeded|exceed_context_size|maximum (context|prompt) length|input length"
     r"|prompt is too long|maximum number of tokens allowed|reduce the length of the messages"
-    r"|(than|exceeds?) (the )?(\S+ ){0,2}context (length|size|window|limit)|too large for model",
-    "busy": r"allocated quota exceeded|throttling",  # DashScope files these under `insufficient_quota`
+    r"|(than|exceeds?) (the )?(\S+ ){0,2}context (length|size|window|limit)|too large for model"
+    r"|max_new_tokens\W+must be <=",
+    # DashScope's words for throttling are OpenAI's for debt.
+    "busy": r"(?<!free )allocated quota exceeded|insufficient_quota.*aliyun",
     "quota": r"insufficient.(quota|credits|balance)|credit.balance|spend_limit_exceeded|arrearage",
     "filter": r"content_filter|responsibleaipolicy|invalid_prompt|data_?inspection_?failed|moderation",
     "key": r"(invalid|incorrect).(x-)?api.key|api.key.(not.valid|invalid)",
+    "missing": r"unexpected endpoint",
     "refusal": r"roles must alternate|system role not supported|jinja|failed to (parse|initialize) grammar",
 }
-_STATUSES: dict[int, Kind] = {401: "key", 402: "quota", 403: "key", 404: "missing", 413: "overflow"}
+_STATUSES: dict[int, Kind] = {
+    401: "key",
+    402: "quota",
+    403: "key",
+    404: "missing",
+    405: "missing",
+    413: "overflow",
+}
+_ADVICE: dict[Kind, str] = {
+    "allowance": "allows fewer tokens a minute than this one request needs",
+    "overflow": "cannot fit the prompt in its context window",
+    "quota": "has no quota or credit left for this key",
+    "filter": "blocked the request with its content filter",
+    "key": "did not accept the API key (set {variable}, or pass api_key)",
+    "missing": "was not found (check the model's name and the base URL)",
+    "refusal": "refused the request",
+}
 _WINDOW = re.compile(
-    r"(?:maximum (?:context|prompt) length (?:is|of)|should be \[1,|tokens allowed|context (?:length|size)"
+    r"(?:maximum (?:context|prompt) length (?:is|of)|should be \[1,|must be <=|tokens allowed|context (?:length|size)"
     r"(?: of only| of| is)?|\blimit:?) \(?(\d{3,9})|(\d{3,9}) maximum",
     re.IGNORECASE,
 )
@@ -57,8 +79,17 @@ class Fault:
         found = _WINDOW.search(self.message)
         return self.stated_window or (int(found[1] or found[2]) if found else None)
 
+    def below(self, limit: int) -> int:
+        """The highest token limit that the message allows, if it names one; otherwise 0."""
+        numbers = map(int, re.findall(r"(?<![\w.-])\d{3,7}(?![\w-])", self.message))
+        return max((number for number in numbers if number < limit and number not in (400, 422)), default=0)
 
-def read_fault(status: int, body: Any) -> Fault:
+    def advice(self, key_variable: str = "") -> str:
+        advice = _ADVICE.get(self.kind, "is over its rate limit" if self.status == 429 else "failed")
+        return advice.format(variable=key_variable) + ("" if self.status == 200 else f", HTTP {self.status}")
+
+
+def read_fault(status: int, body: Any, host: str = "") -> Fault:
     """`body` is JSON or text. It may be flat, under `error`, in a list, or inside a gateway's own error."""
     if isinstance(body, str):
         body = load(body) or body
@@ -78,6 +109,8 @@ def read_fault(status: int, body: Any) -> Fault:
     if generation is None and error.get("code") == "tool_use_failed":
         generation = ""
     labels = " ".join(str(error[name]) for name in ("code", "type", "status") if error.get(name))
+    if "insufficient_quota" in labels:  # its meaning depends on who says it
+        labels += f" {host}"
     param = str(error.get("param") or "")
     return Fault(status, message or labels, labels, param, count(error.get("n_ctx")), generation)
 

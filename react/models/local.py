@@ -19,7 +19,7 @@ _starting = threading.Lock()
 def local_model(name: str, **options: Any) -> Endpoint:
     """`name` is `local`, `local:NAME` or a .gguf file. `options` are those of `Endpoint`."""
     with needs_extra("local"):
-        import xllamacpp  # noqa: F401  (found missing before the download, not after)
+        import xllamacpp  # type: ignore[import-untyped]  # noqa: F401  (before any download)
 
     prefix, _, rest = name.partition(":")
     name = (rest or DEFAULT) if prefix.lower() == "local" else name
@@ -31,7 +31,7 @@ def local_model(name: str, **options: Any) -> Endpoint:
         path = prepared(name)
     with _starting:
         server, key = _serve(path.resolve(), options.get("window") or WINDOW)
-    defaults = {"max_tokens": MAX_TOKENS, "timeout": 3600.0}
+    defaults: dict[str, Any] = {"max_tokens": MAX_TOKENS, "timeout": 3600.0}
     return Endpoint(name, f"{server.listening_address}/v1", **defaults | options | {"api_key": key})
 
 

@@ -1,10 +1,11 @@
 """Where a model lives, and which key may be sent there."""
 
+import base64
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, unquote_to_bytes, urlencode, urlsplit
 
 from react.errors import UsageError
 
@@ -61,9 +62,10 @@ class Address:
     headers: Mapping[str, str] = field(repr=False)
     provider: Provider | None
     key_variable: str
+    password: str = field(default="", repr=False)
 
     def __str__(self) -> str:
-        return f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}{self.url.path}"
+        return f"{self.url.scheme}://{self.url.netloc}{self.url.path}"
 
     @property
     def loopback(self) -> bool:
@@ -84,7 +86,7 @@ class Address:
     def redact(self, text: str) -> str:
         """Hide whatever a server echoes of our credentials, whole or masked in the middle."""
         values = [*self.headers.values(), *(value for _, value in parse_qsl(self.url.query))]
-        secrets = {value.rpartition(" ")[2] for value in values} | {unquote(self.url.password or "")}
+        secrets = {value.rpartition(" ")[2] for value in values} | {self.password}
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             # A placeholder key such as "x" must not eat the letters of other words.
             pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<![\w-]){re.escape(secret)}(?![\w-])"
@@ -122,10 +124,10 @@ def locate(base_url: str, api_key: str | None = None, headers: Mapping[str, str]
     sent: dict[str, str] = {}
     if provider is PROVIDERS["openai"] or _is_openai_base_url(url):
         sent = _openai_headers()
-        if provider is None and not os.environ.get(variable):
-            variable = "OPENAI_API_KEY"
-    if provider and not os.environ.get(variable) and _is_openai_base_url(url):
-        variable = "OPENAI_API_KEY"
+        variable = variable if os.environ.get(variable) else "OPENAI_API_KEY"
+    if url.username is not None:  # out of the URL, which HTTP libraries log
+        login = unquote_to_bytes(f"{url.username}:{url.password or ''}")
+        sent["authorization"] = f"Basic {base64.b64encode(login).decode()}"
     if key := (os.environ.get(variable, "") if api_key is None else api_key).strip():
         sent["authorization"] = f"Bearer {key}"
     sent |= {name.lower(): str(value).strip() for name, value in (headers or {}).items()}
@@ -133,7 +135,8 @@ def locate(base_url: str, api_key: str | None = None, headers: Mapping[str, str]
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
             what = "API key" if name == "authorization" else f"header {name!r}"
             raise UsageError(f"The {what} holds a character that HTTP cannot carry. Copy it again.")
-    return Address(url, sent, provider, variable)
+    bare = url._replace(netloc=url.netloc.rpartition("@")[2])
+    return Address(bare, sent, provider, variable, unquote(url.password or ""))
 
 
 def _parse(base_url: str) -> SplitResult:

@@ -33,7 +33,7 @@ class Completion(Exchange):
     _calls: dict[Any, list[str]] = field(default_factory=dict)
     _fault: Fault | None = None
     _streaming: bool = False
-    _chosen: bool = False
+    _error_follows: bool = False
     _unread: str = ""
     _size: int = 0
     _progress_at: float = 0.0
@@ -62,22 +62,19 @@ class Completion(Exchange):
     def conclude(self) -> Fault | None:
         """Read what is left. None means that the reply is whole."""
         if self._size > MAX_BYTES:
-            return Fault(400, f"a reply of more than {MAX_BYTES >> 20} MiB")
-        if self._streaming:
-            self._read_lines(self.received + b"\n\n")
-            whole = self._chosen and (self.done or self.finish)
-            return self._fault or (None if whole else Fault(200, "a stream that broke off"))
-        text = self.received.decode("utf-8-sig", "replace").strip()
-        if self.status >= 300 or text.startswith("<"):
-            return read_fault(self.status, text)
-        document = load(text)
-        self._read_event(document)
-        if self._fault or self._chosen:
-            return self._fault
-        if document is None:
-            return Fault(200, "a body that is not whole JSON" if text else "an empty body")
-        fault = read_fault(200, document)
-        return fault if fault.message else Fault(200, "a body with no reply in it")
+            return Fault(410, f"a reply of more than {MAX_BYTES >> 20} MiB")
+        fault = self._end_stream() if self._streaming else self._read_document()
+        if fault and fault.kind == "tool_call":
+            self._texts = [_attempted_call(fault.generation or "")]
+        elif fault and fault.kind == "cut":
+            self.finish = "length"
+        else:
+            return fault
+        return None
+
+    @property
+    def truncated(self) -> bool:
+        return self.finish in ("length", "model_length", "max_tokens")
 
     @property
     def text(self) -> str:
@@ -93,11 +90,34 @@ class Completion(Exchange):
     def thinking(self) -> str:
         return encodable("".join(self._thoughts))
 
+    @property
+    def _holds_a_reply(self) -> bool:
+        return bool(self.finish or any(self._texts) or self._calls or self.refusal)
+
+    def _end_stream(self) -> Fault | None:
+        self._read_lines(self.received)
+        whole = self.finish or (self.done and self._holds_a_reply)
+        return self._fault or (None if whole else Fault(200, "a stream that broke off"))
+
+    def _read_document(self) -> Fault | None:
+        text = self.received.decode("utf-8-sig", "replace").strip()
+        if self.status >= 300 or text.startswith("<"):
+            return read_fault(self.status, text, self.address.url.hostname or "")
+        if (document := load(text)) is None:
+            return Fault(200, "a body that is not whole JSON" if text else "an empty body")
+        self._read_event(document)
+        if self._fault or self._holds_a_reply:
+            return self._fault
+        fault = read_fault(200, document)
+        return fault if fault.message else Fault(200, "a body with no reply in it")
+
     def _read_lines(self, lines: bytearray) -> None:
         for line in lines.splitlines():
             name, _, value = line.decode("utf-8", "replace").partition(":")
             if name in ("data", "\ufeffdata"):
                 self._read_data(value.strip())
+            elif name == "event":
+                self._error_follows = value.strip() == "error"
             elif name == "error":  # older llama.cpp
                 self._fail(read_fault(200, value.strip()))
             elif not line and self._unread:
@@ -106,9 +126,12 @@ class Completion(Exchange):
     def _read_data(self, data: str) -> None:
         if data == "[DONE]":
             self.done = True
+        elif self._error_follows:
+            self._fail(read_fault(200, data))
         elif (event := load(self._unread + data)) is None:
-            self._unread += data  # an event may span lines
-            self.finished = len(self._unread) > 2**16
+            if self._unread or data.startswith("{"):  # an event may span lines; other text is a keep-alive
+                self._unread += data
+                self.finished |= len(self._unread) > 2**16
         elif not self.done:
             self._unread = ""
             self._read_event(event)
@@ -127,9 +150,7 @@ class Completion(Exchange):
         elif isinstance(choice, dict):
             self.fingerprint = event.get("system_fingerprint") or self.fingerprint
             self.finish = str(choice.get("finish_reason") or self.finish).lower()
-            self._chosen = self._chosen or bool(self.finish)
             if isinstance(message := choice.get("delta") or choice.get("message"), dict):
-                self._chosen = True
                 self._read_message(message)
             if self.finish in ("error", "abort", "insufficient_system_resource"):
                 self._fail(Fault(200, f"a reply that ended in {self.finish!r}"))
@@ -167,7 +188,7 @@ class Completion(Exchange):
         self._fault, self.finished = self._fault or fault, True
 
 
-def attempted_call(generation: str) -> str:
+def _attempted_call(generation: str) -> str:
     """What a server refused as a tool call, as text for the parser."""
     text = encodable(generation.strip())
     return text if not text or (_MARKED.search(text) and text[0] != "{") else f"<tool_call>{text}</tool_call>"

@@ -13,7 +13,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -68,7 +68,7 @@ async def aperform(exchange: Exchange) -> AsyncGenerator[Chunk, None]:
                     response = await _send(client, exchange)
             exchange.status = response.status_code
             body = response.aiter_bytes()
-            while data := await asyncio.wait_for(anext(body, b""), _left(exchange.deadline)):
+            while data := await _in_time(anext(body, b""), exchange.deadline):
                 if chunk := exchange.feed(data):
                     yield chunk
                 if exchange.finished or (exchange.done and not _reusable(response)):
@@ -78,6 +78,13 @@ async def aperform(exchange: Exchange) -> AsyncGenerator[Chunk, None]:
                 pools.free.put_nowait(client)
             if response is not None:
                 await response.aclose()
+
+
+async def _in_time(reading: Awaitable[bytes], deadline: float | None) -> bytes:
+    if deadline is None:
+        return await reading
+    async with asyncio.timeout(_left(deadline)):
+        return await reading
 
 
 def _send(client: openai.OpenAI | openai.AsyncOpenAI, exchange: Exchange) -> Any:
@@ -176,7 +183,7 @@ def _vet(response: httpx2.Response) -> None:
         if there.netloc != here.netloc or there.scheme not in (here.scheme, "https"):
             for name in response.request.headers.keys() - _HARMLESS_HEADERS:
                 del response.request.headers[name]
-    elif read_fault(response.status_code, response.text).kind != "busy":
+    elif read_fault(response.status_code, response.text, response.url.host).kind != "busy":
         response.headers["x-should-retry"] = "false"
 
 
