@@ -5,6 +5,7 @@ It reads one task a line from stdin and writes one answer a line.
 """
 
 import asyncio
+import functools
 import inspect
 import json
 import os
@@ -18,7 +19,7 @@ Functions = list[Callable[..., Any]]
 REQUIREMENTS = {
     "smolagents": ["smolagents[openai]==1.26.0"],
     "llamaindex": ["llama-index-core==0.14.26", "llama-index-llms-openai-like==0.8.1"],
-    "langchain": ["langchain-classic==1.1.0", "langchain-openai==1.8.11"],
+    "langchain-classic": ["langchain-classic==1.1.0", "langchain-openai==1.8.11"],
 }
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -82,25 +83,28 @@ def llamaindex(question: str, functions: Functions, setup: Setup) -> str:
 
 
 def langchain(question: str, functions: Functions, setup: Setup) -> str:
-    """The structured-chat agent, which is its text agent for tools with several arguments."""
-    from langchain_classic.agents import AgentType, initialize_agent
+    """The structured-chat agent, which is its text agent for tools with several arguments.
+
+    The older one, from `initialize_agent`, takes any call outside a code fence for the final answer.
+    """
+    from langchain_classic.agents import AgentExecutor, create_structured_chat_agent
+    from langchain_core.prompts import ChatPromptTemplate
     from langchain_core.tools import StructuredTool, ToolException
     from langchain_openai import ChatOpenAI
 
     def forgiving(function: Callable[..., Any]) -> StructuredTool:
         """Only a ToolException is shown to the model; any other would end the run."""
 
+        @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             try:
                 return function(*args, **kwargs)
             except Exception as error:
                 raise ToolException(str(error)) from error
 
-        tool = StructuredTool.from_function(
-            function, parse_docstring=True, handle_tool_error=True, handle_validation_error=str
+        return StructuredTool.from_function(
+            call, parse_docstring=True, handle_tool_error=True, handle_validation_error=str
         )
-        tool.func = call
-        return tool
 
     model = ChatOpenAI(
         model=setup.model,
@@ -110,13 +114,17 @@ def langchain(question: str, functions: Functions, setup: Setup) -> str:
         temperature=0,
         max_tokens=setup.max_tokens,
     )
-    agent = initialize_agent(
-        list(map(forgiving, functions)),
-        model,
-        AgentType.STRUCTURED_CHAT_ZERO_SHOT_REACT_DESCRIPTION,
-        max_iterations=setup.steps,
+    # It has no built-in prompt, so take the one that its documentation gives.
+    manual = inspect.getdoc(create_structured_chat_agent).split("system = ")[1]
+    system, human = (text.replace("\n    ", "\n") for text in manual.split("'''")[1:4:2])
+    prompt = ChatPromptTemplate.from_messages([("system", system), ("human", human)])
+    tools = list(map(forgiving, functions))
+    agent = AgentExecutor(
+        agent=create_structured_chat_agent(model, tools, prompt),
+        tools=tools,
+        max_iterations=setup.steps + 1,  # it has no closing call for an answer, as the others have
         handle_parsing_errors=True,
-        early_stopping_method="generate",
+        stream_runnable=False,
     )
     return str(agent.invoke({"input": question})["output"])
 
@@ -128,7 +136,7 @@ def public_functions(path: str) -> Functions:
 
 def main(engine: str, url: str, model: str, steps: str, max_tokens: str) -> None:
     os.environ.update(NO_TELEMETRY)
-    ask = {"smolagents": smolagents, "llamaindex": llamaindex, "langchain": langchain}[engine]
+    ask = {"smolagents": smolagents, "llamaindex": llamaindex, "langchain-classic": langchain}[engine]
     setup = Setup(url, model, int(steps), int(max_tokens))
     answers, sys.stdout = sys.stdout, sys.stderr  # whatever a peer prints must not pass for an answer
     for task in map(json.loads, sys.stdin):

@@ -9,7 +9,7 @@ def _any(*patterns: str) -> regex.Pattern[str]:
 
 _NOT = r"(?:\b(?:not|never|neither|nor|cannot|no longer)\b|n't\b)"
 
-SENTENCE_END = _any(r"[.!?](?=\s|$)", r"[。\n]")
+SENTENCE_END = _any(r"(?<!\b(?:vs?|mrs?|dr|st))[.!?](?=\s|$)", r"[。\n]")
 CLAUSE_END = _any(SENTENCE_END.pattern, r",(?!\d)|[;()—]", r"\b(?:but|and|so|because|while)\b", "但|而是")
 
 SCRATCHPAD = _any(
@@ -17,10 +17,15 @@ SCRATCHPAD = _any(
     r"\b(?:action input|observation):",
     r"</?(?:think|tool_call|tool_response)>",
     r"^(?:\w*error|exception|traceback)\b",
+    r"^(?-i:[a-z])[\w.]*+\(.*\)$",
 )
 RECORD_VALUE = _any(r"""["']\h*+:\s*+("[^"]*+"|'[^']*+'|[^\s,{}\[\]]++)""")
 
-NEGATION = _any(_NOT, r"\b(?:instead of|rather than|doubt)\b", "不是|并非|不为|不等于|不在|没有|不认为|而非")
+NEGATION = _any(
+    _NOT,
+    r"\b(?:instead of|rather than|doubt|no (?:record|evidence|sign))\b",
+    "不是|并非|不为|不等于|不在|没有|不认为|而非",
+)
 NEGATIVE_QUESTION = _any(_NOT, r"\b(?:no|non|without)\b", "[不没未非]")
 NEGATION_JUST_BEFORE = _any(rf"(?:{NEGATION.pattern})\W*(?:(?:be|have|owe|cost|the|in|at|on)\W+)?$")
 NEGATION_AFTER = _any(
@@ -36,9 +41,10 @@ RETRACTION = _any(
     "不确定|不知道|无法(?:确定|回答|确认|核实)|[这那](?:是错|不对)",
 )
 HEDGE = _any(
-    r"\b(?:maybe|perhaps|probably|possibl[ye]|presumably|(?:un)?likely|might|(?:may|could) be|guess)\b",
-    r"\bI (?:think|believe|suppose|guess)\b",
-    "可能|也许|或许|大概|猜|估计",
+    r"\b(?:maybe|perhaps|probably|possibl[ye]|presumably|(?:un)?likely|might|(?:may|could) be)\b",
+    r"\b(?:guess|whether)\b",
+    r"\bI (?:think|believe|suppose|guess|whether)\b",
+    "可能|也许|或许|大概|猜|估计|是否",
 )
 HEDGE_AFTERWARDS = _any(rf"^[^,(]{{0,20}}[,(] ?(?:{HEDGE.pattern})\W*$", r"^[^,]{0,20}\?")
 BOUND_BEFORE = _any(
@@ -53,6 +59,7 @@ CONCLUSION = _any(
     r"[=≈]|\b(?:so|therefore|thus|hence|total|altogether|answer|result|equals)\b",
     "所以|因此|答案|共|合计|等于",
 )
+RESULT = _any("=|answer is|answer:|答案[是为:]")
 EXPLANATION = _any(
     r"\([^()]*+\)", r"(?<=\d[^.\n]{0,60})(?:\b(?:because|since|made up of)\b|因为|其中)(?:[^.。\n]|\.\d)*+"
 )

@@ -22,6 +22,7 @@ Fault = Literal["", "empty", "dump", "missing", "denied", "hedged", "several", "
 MAX_ANSWER = 4000
 MAX_TEXT_ANSWER = 600  # other numbers give a wrong number away, but a name could hide in any long text
 COPIED_STRETCH = 200
+FLOAT_NOISE = Decimal("1e-11")  # 0.1 + 0.2 states 0.3
 
 
 def is_expected(candidate: object) -> bool:
@@ -62,7 +63,7 @@ def find_fault(
         _plain(question),
         [list(map(_wanted, part)) for part in wordings],
         {Decimal(str(number)) for number in may_mention},
-        Decimal(str(tolerance)),
+        max(Decimal(str(tolerance)), FLOAT_NOISE),
     ).fault()
 
 
@@ -89,7 +90,8 @@ class _Reading:
                 return faults[0] if faults else "missing"
         if phrases.RETRACTION.search(self.answer):
             return "hedged"
-        return "several" if self._numbers and self._offers_other_numbers() else ""
+        several = self._offers_other_numbers() if self._numbers else self._lists_lines()
+        return "several" if several else ""
 
     @property
     def _numbers(self) -> list[Decimal]:
@@ -119,11 +121,11 @@ class _Reading:
 
     def _mentions(self, wanted: _Wanted) -> Iterator[Fault]:
         """Judge each place where the value appears."""
-        text = self.answer
-        if phrases.OR_AFTER.search(_after(self._spans(wanted, self.question), self.question)) or any(
-            phrases.OR_BEFORE.search(self.question[:start]) for start, _ in self._spans(wanted, self.question)
-        ):
-            text = _verdict(text)  # the question offers it as a choice, so a wrong answer may name it too
+        is_a_choice = any(
+            phrases.OR_BEFORE.search(self.question[:start]) or phrases.OR_AFTER.search(self.question[end:])
+            for start, end in self._spans(wanted, self.question)
+        )
+        text = _verdict(self.answer) if is_a_choice else self.answer  # a wrong answer may name both choices
         for start, end in self._spans(wanted, text):
             before = phrases.SENTENCE_END.split(text[:start])[-1]
             stop = phrases.SENTENCE_END.search(text, end)
@@ -165,21 +167,31 @@ class _Reading:
                 return True
         return False
 
+    def _lists_lines(self) -> bool:
+        """Whether the answer is bare candidates, one a line."""
+        lines = [line.strip(" -*•.") for line in regex.split(r"[\n;]", self.answer)]
+        items = [line for line in lines if line and not line.endswith((":", "!"))]
+        bare = len(items) > 1 and all(len(item.split()) <= 3 for item in items)
+        return bare and not all(map(self._belongs, items))
+
     def _strangers(self, text: str) -> list[Numeral]:
         """The numbers that are not expected, allowed or repeated from the question."""
         known = self.may_mention | {Decimal(1)}  # as in "1 tonne costs"
-        asked = {n.value for n in numerals(self.question)} | set(
-            map(Decimal, regex.findall(r"\d+", self.question))
-        )
+        asked = {n.value for n in numerals(self.question)}
+        asked |= {Decimal(digits) for digits in regex.findall(r"\d+", self.question)}  # of dates and codes
         if len(numbers := self._numbers) > 1:
             known |= {sum(numbers, Decimal()), max(numbers) - min(numbers)}
         # If the question holds the expected number too, repeating the question must not pass for an answer.
         if len(numbers) != 1 or numbers[0] not in asked:
             known |= asked
-        return [n for n in numerals(text) if n.in_digits and n.value not in known and not self._expects(n)]
+        claims = [n for n in numerals(text) if n.in_digits or n.value > 10]  # not "the two of them"
+        return [n for n in claims if n.value not in known and not self._expects(n)]
 
     def _expects(self, numeral: Numeral) -> bool:
         return any(abs(numeral.value - number) <= self.tolerance for number in self._numbers)
+
+    def _holds_expected(self, text: str) -> bool:
+        return any(map(self._expects, numerals(text)))
 
     def _offers_other_numbers(self) -> bool:
         """Other numbers may be denied, explain the value or lead up to it, but not stand beside it."""
@@ -187,28 +199,19 @@ class _Reading:
         if any(phrases.HEDGE.search(clause) and self._strangers(clause) for clause in clauses):
             return True
         text = phrases.EXPLANATION.sub(
-            lambda found: found[0] if any(map(self._expects, numerals(found[0]))) else "", self.answer
+            lambda part: part[0] if self._holds_expected(part[0]) else "", self.answer
         )
+        *working, result = phrases.RESULT.split(text)
+        if working and regex.search(r"\d", result) and not self._holds_expected(result):
+            return len(self.parts) == 1 or bool(self._strangers(result))  # it only passed through the value
         others = [
             n for n in self._strangers(text) if not phrases.NEGATION_JUST_BEFORE.search(text[: n.start])
         ]
-        conclusions = [found.end() for found in phrases.CONCLUSION.finditer(text)]
-        results = [
-            n for n in numerals(text) if n.in_digits and n.start >= max(conclusions, default=len(text))
-        ]
         if not others:
-            # Working that passes through the value and ends on one of the question's numbers.
-            ends_elsewhere = conclusions and text[conclusions[-1] - 1] == "=" and results
-            return bool(ends_elsewhere) and len(self.parts) == 1 and not any(map(self._expects, results))
-        concluded = [start for start in conclusions if start > others[-1].start]
-        stated = concluded and all(
-            any(self._spans(wanted, text[concluded[0] :]) for wanted in part) for part in self.parts
-        )
-        return not stated or (bool(results) and not any(map(self._expects, results)))
-
-
-def _after(spans: list[tuple[int, int]], text: str) -> str:
-    return text[spans[0][1] :] if spans else ""
+            return False
+        conclusion = phrases.CONCLUSION.search(text, others[-1].end)
+        rest = text[conclusion.end() :] if conclusion else ""
+        return not all(any(self._spans(wanted, rest) for wanted in part) for part in self.parts)
 
 
 def _verdict(text: str) -> str:
@@ -249,7 +252,7 @@ def _wanted(value: Value) -> _Wanted:
 def _phrase(text: str) -> regex.Pattern[str]:
     """Match these words whole, in any letter case and with any punctuation between them."""
     words = regex.findall(r"\d+(?:\.\d+)*|\p{L}+[+#]*", text) or [text]
-    body = r"[^\p{L}\d]{0,3}".join(map(regex.escape, words))
+    body = r"[^\p{L}\d]{0,6}".join(map(regex.escape, words))
     letter = r"[[\p{L}\d]--\p{Han}]"  # Chinese has no spaces, so its characters never extend a word
     start = "" if regex.match(r"\p{Han}", text) else rf"(?<!{letter})"
     end = "" if regex.search(r"\p{Han}$", text) else rf"(?!{letter}|[+#]|[.-]\d)"
