@@ -24,6 +24,11 @@ def loan_payment(principal: float, years: float, annual_rate_percent: float) -> 
     # 1 - (1 + rate)^-months, in a form that keeps its precision when the rate is tiny.
     monthly = principal * (rate / -math.expm1(-months * math.log1p(rate)) if rate else 1 / months)
     total = max(monthly * months, principal)
+    if 0.001 <= annual_rate_percent < 0.2:  # far more often a fraction than a real rate
+        raise ToolError(
+            f"For {annual_rate_percent * 100:g}% a year, give {annual_rate_percent * 100:g} as the rate. "
+            f"Only if the rate really is {annual_rate_percent:g}%: {monthly:.2f} a month, {total:.2f} in all."
+        )
     return {
         "monthly_payment": round(monthly, 2),
         "total_interest": round(total - principal, 2),

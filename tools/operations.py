@@ -4,6 +4,7 @@ They run inside `decimal.localcontext(PRECISION)`, whose `Inexact` flag tells wh
 """
 
 import decimal
+import functools
 import math
 from collections.abc import Callable
 from decimal import Decimal
@@ -44,6 +45,8 @@ def power(base: Fraction, exponent: Fraction) -> Fraction:
         return base**exponent.numerator
     if base == 0 and exponent < 0:
         raise ZeroDivisionError
+    if abs(exponent) > 10**30:  # it would magnify the rounding of the base into the result
+        raise OverflowError
     if base < 0 and exponent.denominator % 2:
         return (-1 if exponent.numerator % 2 else 1) * power(-base, exponent)
     return _trusted(to_decimal(base) ** to_decimal(exponent))
@@ -53,6 +56,10 @@ def _whole(x: Fraction) -> int:
     if x.denominator != 1:
         raise ValueError
     return x.numerator
+
+
+def _lcm(a: Fraction, b: Fraction) -> Fraction:
+    return bounded(Fraction(math.lcm(_whole(a), _whole(b))))
 
 
 def _permutations(n: Fraction, k: Fraction) -> Fraction:
@@ -116,7 +123,7 @@ FUNCTIONS: dict[str, Callable[..., Fraction | int]] = {
     "floor": math.floor,
     "gcd": lambda *xs: math.gcd(*map(_whole, xs)),
     "int": math.trunc,
-    "lcm": lambda *xs: math.lcm(*map(_whole, xs)),
+    "lcm": lambda *xs: functools.reduce(_lcm, xs),
     "ln": lambda x: _log(x),
     "log": _log,
     "log10": lambda x: _log(x, Fraction(10)),

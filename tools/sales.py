@@ -1,6 +1,7 @@
 """The best sellers in a SQLite table `sales(product, amount, region, month)`."""
 
 import calendar
+import functools
 import sqlite3
 import unicodedata
 from collections.abc import Callable
@@ -72,11 +73,13 @@ def _known(connection: sqlite3.Connection, column: str, written: Callable[[Any],
     return ", ".join(values if len(values) <= 40 else [*values[:20], "...", *values[-20:]]) or "none"
 
 
+@functools.lru_cache(1024)  # SQLite calls it for every row
 def _region_key(region: object) -> str:
     """华东, 华东区 and 华东地区 are one region."""
     return regex.sub(r"(?<=..)\s*(?:[地大片]?区域?|\bregion)$", "", _folded(region))
 
 
+@functools.lru_cache(1024)
 def _month_key(month: object) -> str:
     """2026-03, 2026年3月, 2026/3 and March 2026 are one month."""
     text = _MONTH_NAME.sub(lambda name: _MONTH_NAMES[name[0]], _folded(month))

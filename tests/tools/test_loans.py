@@ -31,3 +31,8 @@ def test_no_interest(rate):
 def test_impossible_loans(args, name):
     with pytest.raises(ToolError, match=name):
         loan_payment(*args)
+
+
+def test_a_rate_written_as_a_fraction_is_questioned():
+    with pytest.raises(ToolError, match=r"give 3\.25 as the rate\. .* 0\.0325%: 2791\.38 a month"):
+        loan_payment(1_000_000, 30, 0.0325)
