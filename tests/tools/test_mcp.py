@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from react import ToolError
+from react import Agent, ToolError
 from react.errors import UsageError
+from react.events import Observed
+from react.testing import ScriptedModel
 from react.tool import by_name
 from react.tools import mcp_tools
 
@@ -60,6 +62,13 @@ def test_descriptions_come_from_the_server(tools):
 
 def test_one_server_serves_one_event_loop_after_another(tools):
     assert [call(tools, "note", text=text) for text in ("你好", "again")] == ["你好", "你好 again"]
+
+
+def test_run_and_arun_share_the_connection(tools):
+    agent = Agent(ScriptedModel(["Action: pid\nAction Input: {}", "Final Answer: Done."] * 2), tools)
+    results = [agent.run("Which process?"), asyncio.run(agent.arun("Which process?"))]
+    seen = [event.text for result in results for event in result.events if isinstance(event, Observed)]
+    assert seen == [call(tools, "pid")] * 2
 
 
 def test_errors_and_other_content(tools):

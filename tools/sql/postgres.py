@@ -44,18 +44,14 @@ _KINDS: dict[str | None, type[QueryFailed]] = {
     "42P01": UnknownName,
     "57014": TooSlow,
 }
-_LAST_SEMICOLON = regex.compile(r";(?:[\s;]|--[^\n']*+|/\*[^*']*+\*/)*+$")
+_LAST_SEMICOLON = regex.compile(r"(?:'[^']*+'|--.*+)(*SKIP)(*FAIL)|;(?:[\s;]|--.*+|/\*[^*]*+\*/)*+(*SKIP)$")
 
 
 class Postgres:
     dialect = "PostgreSQL"
 
     def __init__(self, url: str, timeout: float) -> None:
-        try:
-            host = psycopg.conninfo.conninfo_to_dict(url).get("host")
-        except psycopg.Error:
-            host = "@"
-        if "@" in str(host):  # libpq's own message would quote a part of the password
+        if not _well_formed(url):  # libpq's own message would quote a part of the password
             raise UsageError("The PostgreSQL URL is malformed. Percent-encode any @ % / in its password.")
         self._url = url
         self._timeout = timeout
@@ -92,6 +88,14 @@ class Postgres:
             message = error.diag.message_primary or str(error).partition("\n")[0]
             hint = f". {error.diag.message_hint}" if error.diag.message_hint else ""
             raise _KINDS.get(error.sqlstate, QueryFailed)(message + hint) from None
+
+
+def _well_formed(url: str) -> bool:
+    try:
+        parts = psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:
+        return False
+    return not any("@" in str(parts.get(part)) for part in ("host", "port", "dbname"))
 
 
 def _refuse_acting_functions(connection: psycopg.Connection, query: str) -> None:

@@ -27,6 +27,14 @@ _READING_PRAGMAS = {
     "table_list",
     "table_xinfo",
 }
+_QUOTED = regex.compile(
+    r"""
+    '[^']*+' | `[^`]*+` | \[[^]]*+] | --[^\n]*+ | /\*.*?(?:\*/|$)
+    | (?:=|\blike)\s*+"(?:[^"]|"")*+"  # here the model most likely does mean text
+    | "((?:[^"]|"")*+)"
+    """,
+    regex.VERBOSE | regex.DOTALL | regex.IGNORECASE,
+)
 _TABLES = """
     SELECT name FROM sqlite_master
     WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name
@@ -52,7 +60,7 @@ class SQLite:
 
     def read(self, query: str, limit: int) -> tuple[list[str], list[Sequence[object]]]:
         with self._connect() as connection:
-            cursor = connection.execute(query)
+            cursor = connection.execute(_QUOTED.sub(_as_name, query))
             if cursor.description is None:
                 raise NotARead("The statement is not a query.")
             rows: list[Sequence[object]] = [list(map(_cut, row)) for row in itertools.islice(cursor, limit)]
@@ -82,6 +90,11 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
         or (action == sqlite3.SQLITE_FUNCTION and second in ("load_extension", "fts3_tokenizer"))
     )
     return sqlite3.SQLITE_DENY if refused else sqlite3.SQLITE_OK
+
+
+def _as_name(quoted: regex.Match[str]) -> str:
+    """SQLite takes a misspelled "name" for text, and sums it to 0. A `name` is always a name."""
+    return quoted[0] if quoted[1] is None else "`" + quoted[1].replace('""', '"').replace("`", "``") + "`"
 
 
 def _kind(message: str) -> type[QueryFailed]:

@@ -47,6 +47,8 @@ def sql_tools(
     def run_sql(query: str) -> str:
         if len(query) > MAX_QUERY:
             raise ToolError(f"The query is longer than {MAX_QUERY:,} characters.")
+        if "\0" in query:  # libpq would drop what follows
+            raise ToolError("The query holds a NUL character.")
         query = fenced[1] if (fenced := _FENCED.fullmatch(query.strip())) else query
         try:
             return _grid(*source.read(query, max_rows + 1), max_rows, max_characters)
@@ -138,9 +140,11 @@ def _name_help(tables: list[Table], query: str, error: str) -> str:
         and difflib.get_close_matches(_bare(wanted[1]), map(_bare, table.columns), cutoff=0.85)
     ]
     lines = ["The query's tables:", *map(_signature, used)] if used else []
-    return "\n".join(
-        [*lines, "Other tables with such a column:", *map(_signature, alike[:3])] if alike else lines
-    )
+    if alike:
+        lines += ["Other tables with such a column:", *map(_signature, alike[:3])]
+    if f'"{wanted[1]}' in query:
+        lines.append("Double quotes are for names. Text goes in single quotes.")
+    return "\n".join(lines)
 
 
 def _mentioned(tables: list[Table], text: str) -> list[Table]:
