@@ -49,6 +49,7 @@ def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job
         kept=kept,
         sent=tuple(messages[kept:]),
         estimate=estimate * len(spent),
+        preamble=len(trail[-1].prompt.messages) if trail[-1].prompt else 0,
     )
     yield replied
     return replied, trail[-1].prompt or run.prompt

@@ -72,6 +72,7 @@ def _whole_run(run: Run, store: Store | None, question: str | None) -> Job[None]
         yield from _close_unfinished(run, store)
         prompt = run.prompt_for(question)
         settings = run.settings.plain() | {"instructions": prompt.instructions, "today": str(prompt.today)}
+        settings["typed"] = run.settings.output is not None
         yield Asked(encodable(question), prompt.specs, settings)
         begun = True
 
