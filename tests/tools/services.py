@@ -3,7 +3,7 @@
 import datetime
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -147,9 +147,10 @@ class Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(url.query))
         self.server.requests.append({"path": url.path, "agent": self.headers["User-Agent"], **query})
         status, body = self.server.route(url.path, query)
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+        with suppress(ConnectionError):  # the tool may have given up
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
     def log_message(self, *args):
         pass
