@@ -19,6 +19,7 @@ from react.tokens import count_messages, count_tokens
 
 Step = Exchange | Pause | Chunk | Restart | Reply
 
+FIRST_PAUSE = 0.25  # seconds before a broken reply is asked for again
 MAX_BLANKS = 3  # from a model that has never said anything
 _ONLY_THINKING = re.compile(r"\s{0,16}(<think>((?!</think>).)*+(</think>)?\s*)?", re.DOTALL)
 _NO_THOUGHT = "some models refuse to show their reasoning: try thought=False"
@@ -155,7 +156,7 @@ class Call:
             if not self.room.shrink(wish.limit, fault):
                 raise ContextOverflow(self._say(fault.advice(), fault.message), self.facts.window)
         elif fault.kind == "busy" and completion.status < 300 and self.failures < self.options.max_retries:
-            pause = 0.25 * 2 ** min(self.failures, 5)  # the SDK has already retried any other status
+            pause = FIRST_PAUSE * 2 ** min(self.failures, 5)  # the SDK has already retried any other status
             self.failures += 1
             check_time(self.request.deadline, pause)
             yield Pause(pause)

@@ -1,5 +1,6 @@
 """A model behind any OpenAI-compatible URL."""
 
+import hashlib
 import json
 import time
 from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
@@ -70,6 +71,10 @@ class Endpoint:
             max_tokens = count(extra.pop(name, None)) or max_tokens
         self._options = Options(self.name, temperature, extra, cache_control, max_retries, timeout)
         self._facts = Facts(address, max_tokens, max(max_tokens, HIGHEST_LIMIT), window)
+        self.origin = self.base_url
+        """What tells its weights from others of the same name."""
+        shape = [self.name, address.url.query, temperature, max_tokens, extra, dict(extra_headers or {})]
+        self._shape = hashlib.sha256(json.dumps(shape, sort_keys=True, default=repr).encode()).hexdigest()
 
         def sibling(name: str) -> Model:
             shared: dict[str, Any] = {"temperature": temperature, "max_tokens": max_tokens}
@@ -84,6 +89,11 @@ class Endpoint:
 
     def __repr__(self) -> str:
         return f"Endpoint({self.name!r}, {self.base_url!r})"
+
+    @property
+    def identity(self) -> str:
+        """Stands for all that shapes its replies, for the reply cache."""
+        return f"{self.origin} {self._shape}"
 
     @property
     def window(self) -> int | None:

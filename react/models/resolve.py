@@ -34,6 +34,10 @@ def resolve_model(name: str | None, base_url: str | None = None, **options: Any)
         if find_spec("xllamacpp") is None:
             raise UsageError(f"No model is named. {_WAYS}")
         name = "local"
+    if not base_url and name.lower() == "human":
+        from react.models.human import Human
+
+        return Human(options.get("window"), options.get("prices"))
     if not base_url and _is_local(name):
         from react.models.local import local_model
 

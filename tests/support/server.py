@@ -106,6 +106,8 @@ class Raw:
     """Or "drop" to cut the connection, or "stall" to fall silent. With status 0, nothing is sent first."""
 
 
+ADD = 'Thought: I will add.\nAction: add\nAction Input: {"a": 2, "b": 3}'
+FIVE = "Thought: I know it.\nFinal Answer: It is 5."
 HANG_UP = Raw(status=0, ending="drop")
 SILENCE = Raw(status=0, ending="stall")
 
@@ -173,7 +175,7 @@ class Server:
         self._http.owner = self
         self.root = f"http://127.0.0.1:{self._http.server_port}"
         self.url = f"{self.root}/v1"
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True).start()
 
     @property
     def requests(self):

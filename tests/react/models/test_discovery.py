@@ -1,0 +1,103 @@
+"""Windows and grammars are found where a server tells them."""
+
+import pytest
+
+from react import Endpoint
+from tests.support.server import ADD, FIVE, HANG_UP, SILENCE, Raw, Say, error
+
+
+def listing(**fields):
+    return {"/v1/models": {"data": [{"id": "other", "max_model_len": 1}, {"id": "m", **fields}]}}
+
+
+def llamacpp(template="{{ messages }}", prompt=""):
+    props = {"default_generation_settings": {"n_ctx": 9000}, "chat_template": template}
+    return listing(owned_by="llamacpp") | {"/props": props, "/apply-template": {"prompt": prompt}}
+
+
+LOADED = {"key": "m", "loaded_instances": [{"id": "m", "config": {"context_length": 9000}}]}
+WINDOWS = {
+    "vllm": listing(owned_by="vllm", max_model_len=9000),
+    "mistral": listing(max_context_length=9000),
+    "groq": listing(context_window=9000),
+    "openrouter": listing(context_length=20_000, top_provider={"context_length": 9000}),
+    "llama.cpp list": listing(owned_by="llamacpp", meta={"n_ctx": 9000, "n_ctx_train": 65_536}),
+    "llama.cpp props": llamacpp(),
+    "llama.cpp router": {"/props": {"role": "router"}, "/props?model=m": llamacpp()["/props"]},
+    "ollama": {"/api/ps": {"models": [{"name": "m:latest", "context_length": 9000}]}},
+    "lm studio": dict.fromkeys(["/props", "/api/ps"], Raw({"error": "Unexpected endpoint"}))
+    | {"/api/v1/models": {"models": [LOADED]}},
+}
+PATHS = ["/v1/models", "/props", "/api/ps", "/api/v1/models"]
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_the_window_is_found_once(name, serve, ask):
+    server = serve(ADD, FIVE, pages=WINDOWS[name])
+    model = Endpoint("m", server.url)
+    assert (model.window, server.received) == (None, [])
+    ask(model)
+    assert model.window == 9000
+    assert [request.method for request in server.received[-2:]] == ["POST", "POST"]
+
+
+@pytest.mark.parametrize("given", [8000, 10_000])
+def test_the_smaller_window_wins(given, serve, ask):
+    ask(model := Endpoint("m", serve(FIVE, pages=WINDOWS["vllm"]).url, window=given))
+    assert model.window == min(given, 9000)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Raw(status=501),
+        Raw("<html>"),
+        HANG_UP,
+        SILENCE,
+        [1],
+        {"data": [3, {"id": "m", "meta": 4}], "models": 5},
+    ],
+)
+def test_any_answer_to_a_probe_is_fine(answer, serve, ask, monkeypatch):
+    monkeypatch.setattr("react.models.discovery.PATIENCE", 0.05)
+    model = Endpoint("m", serve(FIVE, pages=dict.fromkeys(PATHS, answer)).url)
+    assert (ask(model).answer, model.window) == ("It is 5.", None)
+
+
+def constrained(server):
+    return [bool(body.keys() & {"grammar", "structured_outputs", "ebnf"}) for body in server.requests]
+
+
+@pytest.mark.parametrize(("owner", "field"), [("vllm", "structured_outputs"), ("sglang", "ebnf")])
+def test_a_grammar_is_sent_once_a_reply_shows_that_thinking_stays_free(owner, field, serve, ask):
+    server = serve(Say(ADD, thinking="Hm."), FIVE, pages=listing(owned_by=owner))
+    ask(server)
+    assert constrained(server) == [False, True]
+    assert "root ::=" in str(server.requests[1][field])
+
+
+@pytest.mark.parametrize(
+    ("pages", "first", "expected"),
+    [
+        (llamacpp(), ADD, [True, True]),
+        (llamacpp("<think>", "<think>\n\n</think>\n"), ADD, [True, True]),
+        (llamacpp("<think>"), ADD, [False, True]),
+        (llamacpp("<think>"), Say(ADD, thinking="Hm."), [False, False]),
+        (listing(owned_by="vllm"), f"<think>Hm.</think>{ADD}", [False, False]),
+        (WINDOWS["ollama"], ADD, [False, False]),
+        ({}, ADD, [False, False]),
+    ],
+)
+def test_a_grammar_goes_only_where_it_fits(pages, first, expected, serve, ask):
+    server = serve(first, FIVE, pages=pages)
+    ask(server)
+    assert constrained(server) == expected
+
+
+@pytest.mark.parametrize(
+    "trouble", [Say("", thinking=ADD), error(400, "Failed to parse grammar"), error(400, "Bad request.")]
+)
+def test_a_grammar_that_gives_trouble_is_dropped(trouble, serve, ask):
+    server = serve(ADD, FIVE, pages=llamacpp(), rules=[lambda body: "grammar" in body and trouble])
+    assert ask(server).answer == "It is 5."
+    assert constrained(server) == [True, False, False]
