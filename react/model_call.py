@@ -48,7 +48,7 @@ def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job
         purpose=purpose,
         kept=kept,
         sent=tuple(messages[kept:]),
-        estimate=estimate * len(spent),
+        estimate=estimate * (len(spent) + reply.requests - 1),
         preamble=len(trail[-1].prompt.messages) if trail[-1].prompt else 0,
     )
     yield replied
