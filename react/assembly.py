@@ -13,12 +13,11 @@ from react.prompt import Prompt
 from react.run import Middleware, Run
 from react.settings import Settings
 from react.stores import Store, open_store
+from react.stores.base import checked_name
 from react.templates import Templates
 from react.tool import Context, Tool, ToolLike, by_name
 from react.transcript import Transcript
 from react.typed import schema_of
-
-MAX_SESSION_NAME = 200
 
 
 class Assembly:
@@ -57,10 +56,8 @@ class Assembly:
         own_history: bool = False,
     ) -> Run:
         """A history that the caller keeps is sent whole: a summary of it would be paid for on every turn."""
-        if session is not None and not _is_name(session):
-            raise UsageError(
-                f"A session's name is 1 to {MAX_SESSION_NAME} printable characters: {session!r:.60}"
-            )
+        if session is not None:
+            checked_name(session)
         settings = self._settings
         memory = "all" if own_history else settings.memory
         transcript = Transcript(
@@ -107,7 +104,3 @@ def _as_model(model: Model | str | None) -> Model:
             f'The model must be an Endpoint or a name such as "local", not a {type(model).__name__}.'
         )
     return model
-
-
-def _is_name(session: object) -> bool:
-    return isinstance(session, str) and session.isprintable() and 0 < len(session) <= MAX_SESSION_NAME

@@ -2,17 +2,17 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from react.errors import ModelError, ReactError, StoreError, UsageError
 from react.events import Asked, Decided, Delta, Event, Failed, Finished, Nested, Reset, Summarised
-from react.jobs import Blocking, Job, pass_on, serve
+from react.jobs import Blocking, Job, T, pass_on, serve
 from react.loop import loop
 from react.needs import RunAgent, through
 from react.run import Run
-from react.stores import Store
+from react.stores import InProcessStore, Store
 from react.streaming import settle
 from react.text import encodable
 from react.tool_call import not_run
@@ -43,7 +43,7 @@ def load(run: Run, store: Store) -> Job[None]:
     turns = run.settings.memory_turns if run.settings.memory == "window" else None
     count = FIRST_READ
     while True:
-        position, events = yield Blocking(functools.partial(store.read, run.session, count))
+        position, events = yield from _using(store, functools.partial(store.read, run.session, count))
         if (start := _oldest_needed(events, turns)) is not None or position == 0:
             break
         count *= 4
@@ -112,8 +112,16 @@ def _record(run: Run, store: Store | None, event: Event) -> Job[None]:
 
 def _save(run: Run, store: Store | None, event: Event) -> Job[None]:
     if store is not None and run.session is not None:
-        try:
-            yield Blocking(functools.partial(store.append, run.session, run.position, [event]))
-        except OSError as error:
-            raise StoreError(f"The session could not be saved: {error}") from error
+        after = run.events[-1].at if run.events else None
+        yield from _using(store, functools.partial(store.append, run.session, run.position, [event], after))
     run.apply(event)
+
+
+def _using(store: Store, action: Callable[[], T]) -> Job[T]:
+    if type(store) is InProcessStore:  # it does no I/O, so `arun` need not pay for a thread
+        return action()
+    try:
+        result: T = yield Blocking(action)
+    except OSError as error:
+        raise StoreError(f"The session store cannot be used: {error}") from error
+    return result

@@ -46,7 +46,7 @@ def call_tool(run: Run, tool: Tool, call: Call) -> Job[Observed]:
     began = time.perf_counter()
     status: Status = "ok"
     try:
-        text = _as_text((yield from through(run.middleware, CallTool(tool, call, run), _perform)))
+        text = as_text((yield from through(run.middleware, CallTool(tool, call, run), _perform)))
         if text.strip() in ("", "[]", "{}"):
             text = run.templates.render("empty")
     except (Suspended, StoreError):
@@ -95,7 +95,7 @@ def _explained(run: Run, tool: Tool, error: Exception) -> str:
     return run.templates.render("error", reason=reason, signature=signature(tool) if about_arguments else "")
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     try:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from react import events
-from react.errors import UsageError
+from react.errors import StoreError, UsageError
 from react.events import Delta, Event, Nested, Reset
 from react.files import read_jsonl
 
@@ -22,7 +23,8 @@ _KINDS = {
 
 
 def encode(event: Event) -> str:
-    return json.dumps(event, ensure_ascii=False, default=_fields)
+    """A lone surrogate, which no file or database can hold, is written as its JSON escape."""
+    return json.dumps(event, ensure_ascii=False, default=_fields).encode(errors="backslashreplace").decode()
 
 
 def decode(data: Any) -> Event:
@@ -41,9 +43,18 @@ def decode(data: Any) -> Event:
         raise UsageError(f"A stored event of type {data.get('type')!r} is damaged.") from error
 
 
+def decode_stored(session: str, line: str | bytes) -> Event:
+    try:
+        return decode(json.loads(line))
+    except ValueError as error:
+        reason = error if isinstance(error, UsageError) else "A stored event is not JSON."
+        raise StoreError(f"The session {session!r} cannot be read. {reason}") from error
+
+
 def save_trace(record: Iterable[Event], path: str | Path) -> None:
+    """A new file can be read by its owner alone, since it holds the whole conversation."""
     lines = (f"{encode(event)}\n" for event in record if not isinstance(event, Delta | Reset))
-    with Path(path).open("w", encoding="utf-8", errors="backslashreplace") as file:
+    with open(path, "w", encoding="utf-8", opener=functools.partial(os.open, mode=0o600)) as file:
         file.writelines(lines)
 
 

@@ -24,6 +24,7 @@ class ScriptedModel:
         chunk_size: int = 4,
     ) -> None:
         self.name, self.window, self.prices, self._chunk_size = name, window, prices, chunk_size
+        self.identity = name
         self.requests: list[Request] = []
         if callable(replies):
             self._answer = replies

@@ -1,0 +1,98 @@
+"""Sessions in SQLite or PostgreSQL: a row for each event, and one for the session that writers race for."""
+
+import time
+from collections.abc import Sequence
+
+from react.errors import UsageError
+from react.events import Event
+from react.stores.base import SessionInfo, checked_name, conflict
+from react.stores.database import Database
+from react.stores.sqlite import Sqlite
+from react.stores.urls import normalised
+from react.trace import decode_stored, encode
+
+SCHEMA = (
+    """CREATE TABLE react_sessions (
+    name TEXT PRIMARY KEY,
+    length BIGINT NOT NULL,
+    updated DOUBLE PRECISION NOT NULL,
+    expires DOUBLE PRECISION
+)""",
+    "CREATE INDEX react_sessions_expires ON react_sessions (expires) WHERE expires IS NOT NULL",
+    """CREATE TABLE react_events (
+    session TEXT NOT NULL REFERENCES react_sessions ON DELETE CASCADE,
+    position BIGINT NOT NULL,
+    event TEXT NOT NULL,
+    PRIMARY KEY (session, position)
+)""",
+)
+_LIVE = "name = ? AND (expires IS NULL OR expires > ?)"
+_BEGIN = (
+    "INSERT INTO react_sessions (length, updated, expires, name) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+)
+_EXTEND = f"""UPDATE react_sessions SET length = ?, updated = ?, expires = ?
+    WHERE {_LIVE} AND length = ? AND updated = coalesce(?, updated)"""
+_READ = f"""SELECT length, event FROM react_sessions
+    LEFT JOIN react_events ON session = name AND position >= coalesce(length - ?, 0)
+    WHERE {_LIVE} ORDER BY position"""
+
+
+def open_database(url: str) -> Database:
+    url = normalised(url)
+    if url.startswith("sqlite"):
+        return Sqlite.at(url)
+    if not url.startswith("postgres"):
+        raise UsageError("This needs a SQL database: sqlite:///FILE or postgresql://...")
+    from react.stores.postgres import Postgres
+
+    return Postgres(url)
+
+
+class SqlStore:
+    def __init__(self, database: Database, expire: float | None = None) -> None:
+        self._database, self._expire = database, expire
+        database.prepare("sessions", SCHEMA)
+
+    def append(
+        self, session: str, position: int, events: Sequence[Event], after: float | None = None
+    ) -> None:
+        if not events:
+            return
+        if position == 0:
+            self._sweep()  # this name may be that of an expired session
+        now, lines = time.time(), [encode(event) for event in events]
+        row = (
+            position + len(lines),
+            events[-1].at,
+            self._expire and now + self._expire,
+            checked_name(session),
+        )
+        with self._database.transaction("write") as execute:
+            claim = execute(_EXTEND, *row, now, position, after) if position else execute(_BEGIN, *row)
+            if claim.rowcount:
+                for number, line in enumerate(lines, position):
+                    execute("INSERT INTO react_events VALUES (?, ?, ?)", session, number, line)
+                return
+            rival = execute(f"SELECT 1 FROM react_sessions WHERE {_LIVE}", session, now).fetchall()
+        raise conflict(session, bool(rival))
+
+    def read(self, session: str, last: int | None = None) -> tuple[int, list[Event]]:
+        with self._database.transaction("read") as execute:
+            rows = execute(_READ, last, checked_name(session), time.time()).fetchall()
+        events = [decode_stored(session, line) for _, line in rows if line is not None]
+        return (rows[0][0] - len(events) if rows else 0), events
+
+    def sessions(self) -> list[SessionInfo]:
+        self._sweep()
+        with self._database.transaction("read") as execute:
+            rows = execute("SELECT name, length, updated FROM react_sessions ORDER BY updated DESC")
+            return [SessionInfo(*row) for row in rows]
+
+    def delete(self, session: str) -> bool:
+        self._sweep()
+        with self._database.transaction("write") as execute:
+            return bool(execute("DELETE FROM react_sessions WHERE name = ?", checked_name(session)).rowcount)
+
+    def _sweep(self) -> None:
+        with self._database.transaction("exclusive") as execute:  # two sweeps could deadlock
+            execute("DELETE FROM react_sessions WHERE expires <= ?", time.time())

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.doors import Door
+
+
+@pytest.fixture(params=Door.NAMES)
+def door(request):
+    """Runs the test through `run`, `arun`, `stream` and `astream`."""
+    return Door(request.param)
