@@ -10,8 +10,8 @@ import click
 from react.cli.options import agent_options, build_agent, context_of
 from react.text import printable
 
-# What changes a reply without showing in the agent's settings.
-_MODEL_OPTIONS = ("model", "base_url", "temperature", "max_tokens", "window", "extra_body", "fallback")
+# What can change a result without showing in the agent.
+_UNSEEN = ("context", "fallback", "mcp", "prices", "sql", "window")
 _COUNT = click.IntRange(min=1)
 
 
@@ -27,9 +27,14 @@ _COUNT = click.IntRange(min=1)
 @click.option("--sample", type=_COUNT, metavar="N", help="A random sample, the same one each time.")
 @click.option("--seed", default=0, metavar="N", help="Draw another sample.")
 @click.option("--limit", type=_COUNT, metavar="N", help="Only the first N tasks.")
+@click.option(
+    "--cache",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Keep replies in this file, and reuse them.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one object.")
 @agent_options
-def eval(suite: Path, out: Path | None, as_json: bool, **options: Any) -> None:
+def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **options: Any) -> None:
     """Score a model on SUITE: a JSONL file of {"question": ..., "expected": ...}, or BFCL, HotpotQA or GSM8K.
 
     Run it again to go on where it stopped. The exit status is 0 if every task ran, however it scored.
@@ -43,16 +48,13 @@ def eval(suite: Path, out: Path | None, as_json: bool, **options: Any) -> None:
         everything, **{name: options[name] for name in ("ids", "kinds", "sample", "seed", "limit")}
     )
     context, agent = context_of(options), build_agent(options)
-    chosen = {
-        f"--{name.replace('_', '-')}": options[name] for name in (*_MODEL_OPTIONS, "context", "sql", "mcp")
-    }
-    setup = {"suite": suite.resolve().name} | setup_of(agent, chosen)
+    setup = {"suite": suite.resolve().name} | setup_of(agent, {name: options[name] for name in _UNSEEN})
     out = out or Path("evals", f"{file_name(suite.resolve().stem)}-{digest(str(suite.resolve()), setup)[:8]}")
     folder = Folder(out, agent, everything, setup)
 
     solved = [folder.rows[task.id].solved for task in tasks if task.id in folder.rows]
     _say(f"{setup['model']}: {len(tasks)} tasks, {len(solved)} already done. Results go to {out}")
-    for row in folder.run(tasks, context):
+    for row in folder.run(tasks, context, cache):
         solved.append(row.solved)
         verdict = "solved" if row.solved else f"failed ({row.fault})"
         progress = f"[{len(solved)}/{len(tasks)}, {sum(solved)} solved]"

@@ -36,7 +36,9 @@ class Folder:
             if row.stop != "error" and row.id in tasks and row.key == self._key(tasks[row.id])
         }
 
-    def run(self, tasks: Sequence[Task], context: Mapping[str, Any] | None = None) -> Iterator[Row]:
+    def run(
+        self, tasks: Sequence[Task], context: Mapping[str, Any] | None = None, cache: Path | None = None
+    ) -> Iterator[Row]:
         """Evaluate the tasks that have no result yet. Each is saved before it is yielded."""
         # Tasks with the same tools share the start of their prompts, which a server can then keep.
         waiting = sorted((task for task in tasks if task.id not in self.rows), key=lambda task: task.tools)
@@ -47,7 +49,7 @@ class Folder:
         errors = 0
         try:
             for task, key in zip(waiting, keys, strict=True):
-                row, events = evaluate(self._agent, task, context)
+                row, events = evaluate(self._agent, task, context, cache)
                 row.key, row.trace = key, f"traces/{file_name(task.id)}.jsonl"
                 save_trace(events, self._path / row.trace)
                 with self._results.open("a", encoding="utf-8") as file:

@@ -24,7 +24,7 @@ def setup_of(agent: Agent, options: Mapping[str, Any]) -> dict[str, Any]:
     parts = agent.assembly
     return {
         "model": parts.model.name,
-        "summary_model": parts.summary_model.name,
+        "model_options": digest([getattr(m, "identity", m.name) for m in (parts.model, parts.summary_model)]),
         "tools": sorted(parts.tools),
         **agent.plain(),
         "examples": agent.examples if isinstance(agent.examples, bool) else digest(agent.examples),

@@ -3,17 +3,19 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from react.agent import Agent
-from react.errors import ContextOverflow, ModelError
+from react.errors import ContextOverflow, ModelError, UsageError
 from react.evaluation.bfcl import calls_match
 from react.evaluation.scoring import find_fault
 from react.evaluation.suite import Task
 from react.events import Call, Event, Finished, Observed, Planned, Rejected, Replied, Usage
 from react.jobs import Job
+from react.middleware import CachedReply, cache_replies
 from react.needs import CallModel, RunAgent
 
 
@@ -52,9 +54,18 @@ class Row(BaseModel):
 
 
 def evaluate(
-    agent: Agent, task: Task, context: Mapping[str, Any] | None = None
+    agent: Agent, task: Task, context: Mapping[str, Any] | None = None, cache: str | Path | None = None
 ) -> tuple[Row, Sequence[Event]]:
-    """Run a fresh copy of `agent` with the task's tools added, so that no task depends on the one before."""
+    """Run a fresh copy of `agent` with the task's tools added, so that no task depends on the one before.
+
+    `cache` is as for `cache_replies`. A reused reply counts in the row as it did when it was made.
+    """
+    if cache and (agent.max_seconds or agent.max_total_tokens or agent.max_cost):
+        raise UsageError(
+            "Reused replies would escape a cap on time, tokens or cost. Drop the cap or the cache."
+        )
+    reused: list[CachedReply] = []
+    caching = [cache_replies(cache, on_hit=reused.append)] if cache else []
     stopping = [] if task.calls is None else [_StopAfter(len(task.calls))]
     parts = agent.assembly
     agent = replace(
@@ -63,7 +74,7 @@ def evaluate(
         summary_model=parts.summary_model,
         tools=[*task.load_tools(), *parts.tools.values()],
         store=None,
-        middleware=[*stopping, *agent.middleware],
+        middleware=[*stopping, *agent.middleware, *caching],
     )
     began = time.perf_counter()
     events: Sequence[Event]
@@ -75,9 +86,11 @@ def evaluate(
     else:
         events, answer, stop = result.events, result.answer, result.stop
         fault = fault_in(task, answer, events)
-    seconds = time.perf_counter() - began
+    seconds = time.perf_counter() - began + sum(hit.seconds for hit in reused)
     replies = [event for event in events if isinstance(event, Replied)]
-    usage = events[-1].usage if events and isinstance(events[-1], Finished) else None
+    last = events[-1] if events else None
+    spent = [last.usage] if isinstance(last, Finished) else [reply.usage for reply in replies]
+    spent += [hit.reply.usage for hit in reused if hit.reply.usage]
     row = Row(
         id=task.id,
         kind=task.kind,
@@ -89,7 +102,7 @@ def evaluate(
         stop=stop,
         steps=sum(reply.purpose != "summary" for reply in replies),
         retries=sum(isinstance(event, Rejected) for event in events),
-        tokens=Tokens.of(usage or sum((reply.usage for reply in replies), Usage())),
+        tokens=Tokens.of(sum(spent, Usage())),
         seconds=round(seconds, 3),
     )
     return row, events
@@ -97,6 +110,8 @@ def evaluate(
 
 def fault_in(task: Task, answer: str, events: Sequence[Event] = ()) -> str:
     """Why this does not solve the task, or "" if it does."""
+    if task.calls == () and not _calls(events):
+        return "" if answer else "empty"  # replies that were all unreadable did not choose to make no call
     if task.calls is not None:
         return "" if calls_match(_calls(events), task.calls) else "wrong calls"
     return find_fault(

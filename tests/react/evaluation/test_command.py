@@ -91,7 +91,7 @@ def test_an_edited_task_or_tool_is_run_again(server):
     [
         (["--model", "n"], "model"),
         (["--max-steps", "3"], "max_steps"),
-        (["--temperature", "1"], "--temperature"),
+        (["--temperature", "1"], "model_options"),
     ],
 )
 def test_other_settings_never_share_a_folder(server, change, named):
@@ -102,6 +102,18 @@ def test_other_settings_never_share_a_folder(server, change, named):
     for options in ([], change, []):
         run(server, *options)
     assert len(list(Path("evals").iterdir())) == 2
+
+
+def test_reused_replies_keep_their_tokens_and_seconds(server):
+    server.script.append(Say("Final Answer: 37", usage=USAGE, delay=0.2))
+    first = json.loads(run(server, "--out", "one", "--cache", "replies.db", "--json").stdout)
+    asked = len(server.requests)
+    again = json.loads(run(server, "--out", "two", "--cache", "replies.db", "--json").stdout)
+    assert (len(server.requests), again["tokens"], again["solved"]) == (asked, first["tokens"], 2)
+    assert rows("two")["elm"]["seconds"] >= 0.2
+    run(server, "--cache", "replies.db", "--temperature", "1")
+    assert len(server.requests) > asked
+    assert run(server, "--cache", "replies.db", "--max-total-tokens", "9000").exit_code == 2
 
 
 def test_files_that_are_not_ours_are_left_alone(server):

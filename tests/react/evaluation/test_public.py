@@ -72,6 +72,12 @@ def test_a_bfcl_run_ends_as_soon_as_it_can_be_scored(wanted, replies, solved):
     assert (row.solved, row.steps, row.stop) == (solved, len(replies), "answer")
 
 
+def test_unreadable_replies_do_not_solve_an_irrelevance_task():
+    task = Task(id="t", question="Hello?", expected=None, functions=[{"name": "f"}], calls=[])
+    row, _ = evaluate(Agent(ScriptedModel(lambda request: "Action: nothing"), max_steps=2), task)
+    assert (row.fault, row.retries) == ("empty", 2)
+
+
 def test_search_prefers_titles_and_rare_words():
     search = search_tool(
         {"Elm Park": "A park by Ash Lake.", "Ash Lake": "A lake with herons.", "Oak": "A tree."}
