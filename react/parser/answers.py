@@ -1,14 +1,16 @@
 """Read a final answer. Markers in it are text; it ends only where the model invents the next turn."""
 
+import json
 from typing import Any
 
 import regex
 
-from react.parser.arguments import NOTHING
-from react.parser.binder import decode
+from react.parser.binder import bind
+from react.parser.conversions import is_null
 from react.parser.markers import FLAGS, line_marker
 from react.parser.outcome import Fault, Retry, Unreadable
 from react.parser.source import SPACE, Source
+from react.parser.values import decode
 
 _ANY_MARKER = line_marker("thought", "action", "answer", "final", "question")
 # Minutes of a meeting have "Question:" and "Action:" lines too, so the action must look like a call.
@@ -27,6 +29,11 @@ LEFTOVER = regex.compile(
 
 _AFTER_INPUT = regex.compile(
     rf"{line_marker('observation')}|(?P<final>{line_marker('final')})|^Observation\s*+\Z", FLAGS
+)
+PLACEHOLDER = regex.compile(
+    r"[<\[](?:your|the|insert)\ (?:final\ )?(?:answer|response)(?:\ here)?[>\]]"
+    r"|the\ final\ answer\ to\ the\ original\ input\ question",
+    FLAGS,
 )
 _ANSWER_KEYS = {
     "answer",
@@ -72,11 +79,12 @@ def in_fence(text: str, start: int, end: int) -> bool:
 
 
 def _new_turn(text: str, start: int, end: int) -> int | None:
-    fenced, counted = False, start
+    fences, counted = 0, start
+    wrapped = in_fence(text, 0, start)
     for turn in NEW_TURN.finditer(text, start, end):
-        fenced ^= in_fence(text, counted, turn.start())
+        fences += text.count("```", counted, turn.start()) + text.count("~~~", counted, turn.start())
         counted = turn.start()
-        if not fenced:
+        if fences % 2 == 0 or (wrapped and text.endswith("```\n\n", start, counted)):
             return counted
     return None
 
@@ -88,11 +96,11 @@ def read_answer_input(source: Source) -> str | None:
         return None
     source.take(SPACE)
     answer = read_answer(source, limit=after.start() if after else None)
-    if answer[:1] in ('"', "{", "“") and isinstance(inner := unwrap_answer(decode(answer)), str):
+    # Prose may follow an object. After a string it shows that the quotes belong to the answer.
+    written = answer.partition("\n\n")[0] if answer.startswith("{") else answer
+    if answer[:1] in ('"', "{", "“") and isinstance(inner := unwrap_answer(decode(written)), str):
         return str(inner).strip()
-    return (
-        "" if answer == "{}" or (NOTHING.fullmatch(answer) and answer.lower().strip(".") != "no") else answer
-    )
+    return "" if answer in ("{}", "None", "N/A", "null") else answer
 
 
 def unwrap_answer(value: Any) -> Any:
@@ -100,3 +108,11 @@ def unwrap_answer(value: Any) -> Any:
     if isinstance(value, dict) and len(value) == 1 and value.keys() <= _ANSWER_KEYS:
         return next(iter(value.values()))
     return value
+
+
+def answer_text(value: Any) -> str:
+    """An answer that was given as a JSON value."""
+    value = unwrap_answer(value)
+    if is_null(value) or value == {}:
+        return ""
+    return str(value).strip() if isinstance(value, str) else json.dumps(bind(value, {}), ensure_ascii=False)

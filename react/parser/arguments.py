@@ -7,11 +7,13 @@ from typing import Any
 import regex
 
 from react.events import Call
-from react.parser.binder import Binder, Schema, bind, decode, flatten, required_of, types_of
+from react.parser.binder import Binder, bind
 from react.parser.names import fold, same_name
 from react.parser.outcome import Retry, Unreadable
-from react.parser.pairs import POSITIONAL
+from react.parser.pairs import POSITIONAL, read_arguments_in
+from react.parser.schemas import Schema, flatten, listed, properties_of
 from react.parser.source import Source
+from react.parser.values import decode
 from react.tool import Tool
 
 WRAPPERS = (
@@ -37,12 +39,13 @@ _NO_TEXT = regex.compile(
     r"|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)", regex.IGNORECASE
 )
 _NAMED_INSIDE = regex.compile(
-    r"""(?:(?<!['"])\{\s{0,20}["']|<)(?P<own>\w{1,60})(?:["']\h?:|>)|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"""
+    r"""(?<!['"])[{｛]\s{0,20}["'](?P<own>\w{1,60})["']\h?:|<(?P<own>\w{1,60})>"""
+    r"|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"
 )
 
 
 def argument_names(tool: Tool) -> Collection[str]:
-    return flatten(tool.parameters, tool.parameters).get("properties") or ()
+    return properties_of(flatten(tool.parameters, tool.parameters)) or ()
 
 
 def make_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
@@ -68,14 +71,19 @@ def _as_object(value: Any, tool: str, schema: Schema, repairs: list[str]) -> dic
         if isinstance(value, dict):
             if POSITIONAL in value:
                 return _with_positional(value, schema)
-            if (inner := _unwrapped(value, tool, schema)) is value:
-                return value
-            value = inner
+            arguments = value
+            if (value := _unwrapped(arguments, tool, schema)) is arguments:
+                return arguments
             repairs.append("wrapped_arguments")
         elif isinstance(value, str) and value.lstrip().startswith("{"):
             if (value := decode(value)) is None:
                 break
             repairs.append("double_encoded")
+        elif isinstance(value, str) and (
+            inner := read_arguments_in(value, tool, properties_of(schema) or ())
+        ):
+            value = inner
+            repairs.append("pairs")
         elif isinstance(value, list) and len(value) == 1 and _is_arguments(value[0], schema):
             value = value[0]
             repairs.append("wrapped_arguments")
@@ -85,13 +93,13 @@ def _as_object(value: Any, tool: str, schema: Schema, repairs: list[str]) -> dic
 
 
 def _is_arguments(value: Any, schema: Schema) -> bool:
-    properties = schema.get("properties")
+    properties = properties_of(schema)
     return isinstance(value, dict) and (not properties or all(key in properties for key in value))
 
 
 def _unwrapped(value: dict[str, Any], tool: str, schema: Schema) -> Any:
     """The inside of `{"arguments": ...}` and the like, or `value` itself if it is no wrapper."""
-    properties = schema.get("properties")
+    properties = properties_of(schema)
     if properties is None or schema.get("additionalProperties") or not properties.keys().isdisjoint(value):
         return value
     keys = [
@@ -113,24 +121,22 @@ def _with_positional(value: dict[str, Any], schema: Schema) -> dict[str, Any]:
 
 
 def _sole_argument(schema: Schema) -> str | None:
-    names = required_of(schema) or list(schema.get("properties") or ())
-    return names[0] if len(names) == 1 else None
+    names = listed(schema, "required") or list(properties_of(schema) or ())
+    return str(names[0]) if len(names) == 1 else None
 
 
 def _from_bare(value: Any, schema: Schema, repairs: list[str]) -> dict[str, Any]:
     name = _sole_argument(schema)
     is_text = isinstance(value, str)
-    blank = _NO_TEXT if required_of(schema) else NOTHING
+    blank = _NO_TEXT if listed(schema, "required") else NOTHING
     if value is None or value == [] or (is_text and blank.fullmatch(value.strip())):
         repairs.append("no_input")
         return {}
     if name is None:
         raise Unreadable(Retry("bad_input", text=value if is_text else ""))
-    properties = schema.get("properties") or {}
+    properties = properties_of(schema) or {}
     if is_text and _holds_other_arguments(value, name, properties):
         raise Unreadable(Retry("ambiguous_input", text=value))
-    if isinstance(value, list) and types_of(flatten(properties.get(name), schema)) == ["string"]:
-        raise Unreadable(Retry("ambiguous_input"))
     repairs.append("bare_input")
     return {name: value}
 
@@ -141,13 +147,13 @@ def _holds_other_arguments(text: str, name: str, properties: Schema) -> bool:
         if found["own"] in properties or (found["other"] in properties and found["other"] != name):
             return True
     _, comma, last = text.rpartition(",")
-    choices = (c for part in properties.values() if isinstance(part, dict) for c in part.get("enum") or ())
+    choices = (c for part in properties.values() if isinstance(part, dict) for c in listed(part, "enum"))
     return bool(comma) and any(fold(str(choice)) == fold(last) for choice in choices)
 
 
 def _usable(arguments: dict[str, Any], schema: Schema, root: Schema) -> dict[str, Any]:
     """The arguments that are right by themselves, and the unknown ones, which may only be misnamed."""
-    properties = schema.get("properties") or {}
+    properties = properties_of(schema) or {}
     usable = {}
     for key, value in arguments.items():
         try:

@@ -5,15 +5,15 @@ import regex
 from react.parser.markers import FLAGS, Marker, find_marker
 from react.parser.source import Source
 
-_STOP_WORD = r"O(?:b(?:s(?:e(?:r(?:v(?:a(?:t(?:i(?:on?)?)?)?)?)?)?)?)?)?"
-STOP_FRAGMENT = regex.compile(
-    rf"(?<=\n)[\h*#-]*+(?:{_STOP_WORD}|(?i:obs(?:erv(?:ation)?)?)|观察?)[\h\d*]*+\s*+\Z"
-)
+_STOP_WORD = "|".join("Observation"[:length] for length in range(11, 0, -1))
+STOP_FRAGMENT = regex.compile(rf"(?<=\n)[*#-]*+\ ?(?:{_STOP_WORD}|observ|观察?)[\h*]*+\s*+\Z|(?<=\ )Observ\Z")
 """What is left of `Observation:` when a server stops at that word."""
 
 REMARK = regex.compile(
-    r"[(*_]?(?:I(?:'ll|’ll|'m|\ will|\ am|\ need|\ should|\ expect|\ hope)|Let(?:'s|\ me|\ us)|We(?:'ll|\ will)"
-    r"|(?:This|That)\ (?:will|should|query|search|gives|returns)|Note:|(?:Now|Then|Next),?\ (?:I|we|let)"
+    r"[(*_]?(?:I(?:'ll|’ll|'m|\ will|\ am|\ need|\ should|\ expect|\ hope)"
+    r"|Let(?:'s|\ me|\ us)|We(?:'ll|\ will)"
+    r"|(?:This|That|The\ results?)\ (?:will|should|query|search|gives|returns)"
+    r"|Note:|(?:Now|Then|Next),?\ (?:I|we|let)"
     r"|(?:Once|After|When)\ (?:I|we|the|that|this|it)|Please\ wait|[Ww]aiting|[Aa]waiting)(?!\w)"
     r"|[（(]?(?:我将|我会|等待|请稍|接下来|然后我|拿到结果|注[:：])"
 )
@@ -23,16 +23,16 @@ _CODE_START = regex.compile(
     r"(?:select|with|insert|update|delete|create|alter|drop|explain|pragma|import|from|def|class)\s|--|\#",
     FLAGS,
 )
-_SENTENCE = regex.compile(r"\p{Lu}[\p{Ll}'’]*+,?\ \p{L}.*[.!?:]\h*+\r?$|\p{Han}.*[。！？]")
-_PROSE_START = regex.compile(
-    r"(?!(?i:from|where|join|left|right|inner|group|order|having|limit|and|or|on|set|values|union|select)\b)\p{Lu}\p{Ll}++\ \p{Ll}|\p{Han}"
+_PROSE_LINE = regex.compile(
+    r"(?!(?i:select|from|where|join|left|right|inner|group|order|having|and|or|on|set|union)\b)"
+    r"(?:\p{Lu}[\p{Ll}'’]*+(?:,?\ \p{Ll}|[.!:])|\p{Han}|[(\[*_]\p{L}++\ \p{Ll}++[\ )\]])"
 )
-_CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|.*[=(){}\[\];]")
+_CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d++[.)]\ |.*[=(){}\[\];]")
 _OPEN_QUOTE = regex.compile(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
 _FENCE = regex.compile(r"^\h*+```", FLAGS)
 _FENCE_OR_END = regex.compile(r"\s*+(?:```|\Z)")
 _BRACKET = {"(": regex.compile(r"[()]"), "[": regex.compile(r"[\[\]]")}
-_TOKENS = ("native", "response", "noise", "think")
+_TOKENS = ("native", "noise", "think")
 
 
 def ends_input(source: Source, at: int | None = None) -> bool:
@@ -40,15 +40,14 @@ def ends_input(source: Source, at: int | None = None) -> bool:
     at = source.pos if at is None else at
     if _FENCE_OR_END.match(source.text, at) or STOP_FRAGMENT.match(source.text, at):
         return True
-    window = max(at - 40, 0)
-    marker = find_marker(source.text[window : at + 80], at - window)
-    return marker is not None and marker.start == at - window
+    marker = find_marker(source.text, at, at + 80)
+    return marker is not None and marker.start == at
 
 
-def read_bare(source: Source, one_line_layout: bool = False) -> str:
+def read_bare(source: Source, after: Marker | None) -> str:
     """Read to the next marker, leaving out a remark that follows the input."""
     start = source.pos
-    end = _next_marker(source, one_line_layout)
+    end = _next_marker(source, after)
     fragment = STOP_FRAGMENT.search(source.text, start, end) if end == len(source.text) else None
     if fragment and not (source.truncated and len(fragment[0].strip()) < 2):
         end = fragment.start()
@@ -63,29 +62,43 @@ def read_bare(source: Source, one_line_layout: bool = False) -> str:
             raise source.fault("ambiguous_input", start)
         end = fence.start()
     text = _without_remark(source.text[start:end].rstrip().removesuffix("```").rstrip())
-    # An open quote means that the marker which ended the text may be inside a string.
-    if text is None or (
-        _CODE_START.match(text) and source.pos < len(source.text) and _OPEN_QUOTE.match(text)
-    ):
+    if text is None or (_CODE_START.match(text) and _cuts_code(source, text)):
         raise source.fault("ambiguous_input", start)
     source.pos = start + len(text)
     return text
 
 
-def _next_marker(source: Source, one_line_layout: bool) -> int:
-    at = source.pos
-    while marker := find_marker(source.text, at):
+def _cuts_code(source: Source, code: str) -> bool:
+    """Whether the marker here may be part of the code: in a string of it, or a name such as `result:`."""
+    if source.pos == len(source.text):
+        return False
+    marker = source.text[source.pos : source.pos + 2]
+    is_name = marker.isspace() or (marker.islower() and "Action" in source.text[: source.pos])
+    return is_name or bool(_OPEN_QUOTE.match(code))
+
+
+def _next_marker(source: Source, after: Marker | None) -> int:
+    """Where the reply is all on one line, the next marker is on that line too, and in the same case."""
+    text, start = source.text, source.pos
+    one_line = after is not None and after.place != "line"
+    lower_case = after is not None and one_line and text[after.start].islower()
+    at = start
+    while marker := find_marker(text, at):
         at = marker.end
-        if _starts_line(source.text, marker) or (marker.kind in _TOKENS and _is_glued(source.text, marker)):
+        if _starts_line(text, marker) or (marker.kind in _TOKENS and _is_glued(text, marker)):
             return marker.start
-        if marker.place == "quoted" or source.text[marker.start].islower():
+        if marker.place == "quoted" or (text[marker.start].islower() and not lower_case):
             continue
-        if one_line_layout and marker.kind in ("thought", "action", "observation", "final"):
+        if one_line and marker.kind in ("thought", "action", "observation", "final"):
             return marker.start
-        if marker.kind in ("observation", "final", "input"):
-            start, source.pos = source.pos, at
+        if marker.kind in ("observation", "final", "input") and not _is_in_string(text, start, marker.start):
+            source.pos = at
             raise source.fault("ambiguous_input", start)
-    return len(source.text)
+    return len(text)
+
+
+def _is_in_string(text: str, start: int, at: int) -> bool:
+    return at - start < 2000 and bool(_OPEN_QUOTE.match(text, start, at))
 
 
 def _starts_line(text: str, marker: Marker) -> bool:
@@ -107,8 +120,10 @@ def _without_remark(text: str) -> str | None:
             kept = text[:length].rstrip()
             may_go_on = kept.endswith((",", ".", "，", "。", ":")) or (is_code and _OPEN_QUOTE.match(kept))
             return None if may_go_on else kept
-        is_prose = _SENTENCE.match(line) or _PROSE_START.match(line)
-        if line.strip() and (is_prose or not (is_code or _CODE_LINE.match(line))):
+        if _PROSE_LINE.match(line):
+            kept = text[:length].rstrip()
+            return kept if is_code and kept.endswith(";") else None
+        if line.strip() and not (is_code or _CODE_LINE.match(line)):
             return None
         length += len(line) + 1
     return text

@@ -6,23 +6,24 @@ from typing import Any
 import regex
 
 from react.parser.arguments import WRAPPERS, argument_names
-from react.parser.bare import STOP_FRAGMENT, ends_input, read_bare
+from react.parser.bare import REMARK, STOP_FRAGMENT, ends_input, read_bare
 from react.parser.binder import bind
 from react.parser.markers import Marker
 from react.parser.names import same_name
 from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
 from react.parser.source import MAX_LENGTH, SPACE, Source
 from react.parser.strings import QUOTES, read_string
-from react.parser.values import read_any, read_json
+from react.parser.values import decode, read_any, read_json
 from react.tool import Tool
 
 BEFORE_JSON = regex.compile(
-    r"\s*+(?P<dress>`{1,4}+(?:\w{1,12}+)?\s*+|~~~\w*+\s*+|(?i:json)\s*+|\*\*)?(?=[{\[])"
+    r"\s*+(?P<dress>(?:`{1,4}+|~~~)\w{0,12}+\s*+|(?i:json)\s*+|\*\*)?"
+    r"""(?=\{|\[(?![^\]\["'{\n]*+\]\h[\w*+/^-]))"""  # but `[solved] no sound` is text
 )
-_FENCE = regex.compile(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n)?")
-_CODE_SPAN = regex.compile(r"`([^`\n]++)`(?=\h*+\r?(?:\n|\Z))")
+_FENCE = regex.compile(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
+_CODE_SPAN = regex.compile(r"`([^`\n]++)`(?![^\n]*`)")
 _OWN_CALL = regex.compile(r"([\w.]++)(?=[(\[])|(?=\((?:\w++=|\"[^\"\n]*+\"\)\h*+\r?$))", regex.MULTILINE)
-_AFTER_STRING = regex.compile(r"[\h.。*]*+(?:\r?\n|\Z|\#\h|//\h)")
+_AFTER_STRING = regex.compile(rf"[\h.。*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
 _DOUBTFUL_TAIL = regex.compile(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
 _QUOTED_JSON = regex.compile(r"""(["'])(?=\{\s*+["'])""")
 _OPENING = regex.compile(
@@ -46,10 +47,12 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
     start = source.pos
     names = [*argument_names(tool), *WRAPPERS]
     if source.sees(_FENCE):
-        return _read_fenced(source, names)
+        return _read_fenced(source)
     if span := source.take(_CODE_SPAN):
+        if not source.sees(_AFTER_STRING):
+            raise source.fault("ambiguous_input", start)
         source.repair("fence", start)
-        return _read_enclosed(source, span[1], names)
+        return _unquoted(span[1])
     if sees_pairs(source, names):
         return read_open_ended_pairs(source, names)
     if gap and "\n" in gap[0] and ends_input(source, source.text.rfind("\n", 0, start) + 1):
@@ -64,7 +67,7 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
     if source.text[start : start + 1] in QUOTES and (value := _read_quoted(source)) is not None:
         refuse_leftovers(source, tool)
         return _unless_cut_off(source, value, start)
-    text = read_bare(source, one_line_layout=marker is not None and marker.place != "line")
+    text = read_bare(source, marker)
     return text.removesuffix(marker.open_bold).rstrip() if marker else text
 
 
@@ -108,7 +111,7 @@ def _read_quoted(source: Source) -> Any:
     return None
 
 
-def _read_fenced(source: Source, names: Collection[str]) -> Any:
+def _read_fenced(source: Source) -> Any:
     opening = source.take(_FENCE)
     assert opening is not None
     if ends_input(source):  # this was the end of a fence around the whole reply
@@ -120,22 +123,12 @@ def _read_fenced(source: Source, names: Collection[str]) -> Any:
     if regex.search(rf"(?m)^\h*+{fence}", content):
         raise source.fault("bad_input", opening.start())
     source.repair("fence", opening.start())
-    return _read_enclosed(source, content.strip("\r\n").rstrip(), names, opening.start())
+    return _unquoted(content.strip("\r\n").rstrip())
 
 
-def _read_enclosed(source: Source, text: str, names: Collection[str], start: int = 0) -> Any:
-    """Read all of `text`, whose end is certain."""
-    inner = Source(text)
-    inner.take(SPACE)
-    if sees_pairs(inner, names):
-        value: Any = read_pairs(inner, names)
-    elif text[:1] in QUOTES and text[-1:] == text[0] and text.count(text[0]) == 2:
-        value = read_string(inner)
-    else:
-        return text
-    if text[inner.pos :].strip():
-        raise source.fault("ambiguous_input", start)
-    return value
+def _unquoted(text: str) -> str:
+    is_quoted = text[:1] in QUOTES and text[-1] == text[0] and text.count(text[0]) == 2
+    return decode(text) or text if is_quoted else text
 
 
 def refuse_leftovers(source: Source, tool: Tool) -> None:
@@ -151,7 +144,7 @@ def refuse_leftovers(source: Source, tool: Tool) -> None:
 def _closed_early(source: Source) -> bool:
     """Whether the rest of the line has a lone quote and ends like a value: then the string went on."""
     line = source.text[source.pos : source.pos + 2000].partition("\n")[0].rstrip()
-    return line.endswith(('"}', '")', '"]')) and line.count('"') % 2 == 1
+    return line.endswith(('"}', '")', '"]')) and (line.count('"') % 2 == 1 or line.startswith(('"', ")")))
 
 
 def read_value(text: str) -> Any:

@@ -33,20 +33,24 @@ _TOKENS = {
     "think": rf"{THINK_OPEN}|<\|channel\|>analysis<\|message\|>",
     "native": r"<(?:tool_call|function_call|tool_use)>|\[TOOL_CALLS\]|<function=|<invoke\ name="
     r"|<[|｜](?:python_tag|tool_call|tool[_▁]call[_▁]begin)[|｜]>"
-    r"|<\|(?:start\|>assistant|channel\|>\w{1,12})\h{1,4}to=",
-    "channel": r"<\|channel\|>final<\|message\|>",
-    "response": r"<tool_(?:response|result)>|\[TOOL_RESULTS\]|<\|start\|>functions\.|<\|observation\|>"
+    r"|(?:<\|start\|>assistant|<\|channel\|>\w{1,12}|assistantcommentary)\h{1,4}to=",
+    "channel": r"<\|channel\|>final<\|message\|>|assistantfinal",
+    "result": r"^[\[<(>*\#]{0,4}\ ?(?-i:Observations?\b|OBSERVATION\b)|<(?:tool_response|tool_result|observation)>"
+    r"|\[TOOL_RESULTS\]|<\|start\|>functions\.|<\|observation\|>"
     r"|<｜tool▁outputs?▁begin｜>",
     "noise": r"<\|start\|>assistant|<\|channel\|>commentary|<[|｜][\w▁]{1,40}[|｜]>|<end_of_turn>"
     r"|</(?:tool_call|function_call|tool_use|function|invoke|s)>|</?(?:tool|function)_calls>",
     "finish": r"^finish(?=\[)",
     "object": r"""(?:```\w{0,10}\s{0,20})?(?:\[\s{0,20})?\{\{?\s{0,40}["'“]?"""
-    r"(?:action|tool|function|name|thought|type|id|arguments|parameters|final\\?_answer)"
+    r"(?:action|tool|function|name|thoughts?|reasoning|type|id|arguments|parameters|final\\?_answer)"
     r"""(?:\\?_(?:input|name|calls?))?["'”]?\h?:""",
 }
 
-_LINE = r"^[\h\p{Cf}]*+(?:```\h?)?(?:\#{1,6}\h{0,4}|[-*+•]\h{1,4})?(?:\*{0,2}(?:\d{1,3}[.)、]|step\h\d{1,3}[:.])\h{0,4})?"
-_NUMBER = r"(?:\h?\#?\d{1,3})?"
+_LINE = (
+    r"^[\h\p{Cf}]*+(?:```\h?)?(?:\#{1,6}\h{0,4}|[-*+•]\h{1,4})?"
+    r"(?:\*{0,2}(?:\d{1,3}[.)、]|step\h\d{1,3}[:.])\h{0,4})?(?:[\[【](?=[\w\h]{2,16}[\]】]))?"
+)
+_NUMBER = r"(?:\h?\#?\d{1,3})?[\]】]?"
 _ANY_WORD = "|".join(WORDS.values())
 _STEP_WORD = "|".join(WORDS[kind] for kind in ("input", "thought", "action", "observation", "final"))
 FLAGS = regex.IGNORECASE | regex.MULTILINE
@@ -59,10 +63,12 @@ def line_marker(*kinds: str) -> str:
 
 
 MARKER = regex.compile(
-    rf"(?P<line>{_LINE})?(?P<bold>\*{{1,3}}|(?<!\w)__?)?(?<![a-z0-9])(?<![a-z0-9]_)(?P<word>{_ANY_WORD}){_NUMBER}"
+    rf"(?P<line>{_LINE})?(?P<bold>\*{{1,3}}|(?<!\w)__?)?"
+    rf"(?<![a-z0-9])(?<![a-z0-9]_)(?P<word>{_ANY_WORD}){_NUMBER}"
     r"(?:(?P<shut>[*_]{1,3})\h{0,2}[:：]|\h{0,2}[:：](?(bold)(?P<shut>\h?(?P=bold))?))"
-    # A heading needs no colon, and neither does the stop word that a server left behind.
-    rf"|(?P<line>^\h*+(?:\#{{1,6}}\h{{1,4}}\**+|\*\*|(?=observation)))(?P<word>{_STEP_WORD}){_NUMBER}\**+\h*+(?=\r?\n)"
+    # A heading needs no colon.
+    rf"|(?P<line>^\h*+(?:\#{{1,6}}\h{{1,4}}\**+|\*\*))"
+    rf"(?P<word>{_STEP_WORD}){_NUMBER}\**+\h*+(?=\r?\n)"
     + "".join(f"|(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items()),
     FLAGS,
 )
@@ -90,15 +96,15 @@ class Marker(NamedTuple):
     """The stars of `**Final Answer: 42**`, which close after the text."""
 
 
-def find_marker(text: str, start: int) -> Marker | None:
-    found = MARKER.search(text, start)
+def find_marker(text: str, start: int, end: int | None = None) -> Marker | None:
+    found = MARKER.search(text, start, end)
     if found is None:
         return None
     start, end = found.span()
     if (kind := CLEAN.get(found[0])) and (start == 0 or text[start - 1] == "\n"):
         return Marker(kind, start, end, "line")
     kind = _kind(found["word"]) if found["word"] else str(found.lastgroup)
-    place = "line" if found["line"] is not None else _place(text, start)
+    place = "line" if found["line"] is not None or text[start - 1 : start] == "\n" else _place(text, start)
     return Marker(kind, start, end, place, "" if found["shut"] else found["bold"] or "")
 
 

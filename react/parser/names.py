@@ -4,13 +4,23 @@ from collections.abc import Collection, Mapping
 
 import regex
 
+from react.parser.outcome import Retry, Span, Unreadable
 from react.tool import Tool
+
+Tools = Mapping[str, Tool]
 
 MAX_NAME = 200
 
 _DRESS = regex.compile(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!。，：-]++""")
 _PREFIX = regex.compile(
     r"""[\s*`"'\[]*+(?:(?:functions?|tools?|default_api)\.|(?:tool[\h_]?name|tool|name|工具名?称?)\h?[:：=])""",
+    regex.IGNORECASE,
+)
+_NO_ACTION = regex.compile(
+    r"[\s*`\"'(\[]*+(?:$|-$|(?:none|null|n/?a|nothing|no|not\ needed|not\ required)(?![\w-])"
+    r"|(?:I\ )?(?:do\ not|don't)\ need|(?:respond|reply|answer)(?:\ to)?(?:\ the\ user)?\ directly"
+    r"|direct\ (?:answer|response|reply)|(?:provide|give)\ (?:the\ |a\ )?(?:final\ )?answer"
+    r"|无(?:$|需|[。（(])|不需要|直接回答)",
     regex.IGNORECASE,
 )
 
@@ -28,13 +38,25 @@ def same_name(written: str, names: Collection[str]) -> str | None:
     return found[0] if folded and len(found) == 1 else None
 
 
-def find_tool(written: str, tools: Mapping[str, Tool]) -> Tool | None:
+def find_tool(written: str, tools: Tools) -> Tool | None:
     if len(written) > MAX_NAME:
         return tools.get(written)
     name = same_name(written, tools)
     if name is None and (prefix := _PREFIX.match(written)):
         name = same_name(written[prefix.end() :].strip(), tools)
     return None if name is None else tools[name]
+
+
+def means_answer(written: str) -> bool:
+    return fold(written[:MAX_NAME]) in ("finalanswer", "finish", "answer", "final", "最终答案")
+
+
+def means_no_action(written: str) -> bool:
+    return bool(_NO_ACTION.match(written))
+
+
+def unknown_tool(written: str, tools: Tools, span: Span) -> Unreadable:
+    return Unreadable(Retry("unknown_tool", span, written.strip()[:MAX_NAME], nearest(written, tools)))
 
 
 def nearest(written: str, names: Collection[str]) -> str:

@@ -1,7 +1,7 @@
 """What a reply can mean."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from react.events import Call
 
@@ -62,15 +62,15 @@ class Retry:
     fault: Fault
     span: Span = (0, 0)
     text: str = ""
-    """For the faults `prose` and `cut_off_answer`, what would be the answer. For others, the text at fault."""
+    """For `prose` and `cut_off_answer`, what would be the answer. Otherwise the text at fault."""
     tool: str = ""
     """The tool in question. For `unknown_tool` it is the nearest name, if one is near."""
     repairs: tuple[Repair, ...] = ()
     argument: str = ""
     """The path of the argument at fault, such as `items[0].quantity`."""
-    expected: dict[str, object] = field(default_factory=dict)
+    expected: dict[str, Any] = field(default_factory=dict)
     """For `wrong_value`, the part of the schema that the value does not meet."""
-    given: dict[str, object] = field(default_factory=dict)
+    given: dict[str, Any] = field(default_factory=dict)
     """The arguments that could be read, from which feedback builds a correct call."""
     spans: tuple[Piece, ...] = field(default=(), compare=False, repr=False)
 
@@ -84,3 +84,10 @@ class Unreadable(ValueError):
     def __init__(self, retry: Retry) -> None:
         super().__init__(" ".join(filter(None, [retry.fault.replace("_", " "), retry.argument])))
         self.retry = retry
+
+
+def as_label(outcome: Outcome) -> dict[str, Any]:
+    """An outcome in the form that labelled replies use for `expect`."""
+    if isinstance(outcome, Actions):
+        return {"actions": [{"tool": call.tool, "args": call.args} for call in outcome.calls]}
+    return {"final": outcome.answer} if isinstance(outcome, Final) else {"retry": True}

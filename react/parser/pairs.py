@@ -9,18 +9,24 @@ from react.parser.bare import REMARK, ends_input, read_bracketed
 from react.parser.names import same_name
 from react.parser.source import SPACE, Source
 from react.parser.strings import QUOTES, read_string
-from react.parser.values import Bare, put, read_any
+from react.parser.values import NOT_DATA, Bare, put, read_any
 
 POSITIONAL = "\0"
 """The key of the one value in `tool("x", b=2)` that has no name."""
 
-_NAME = r"""(?:[-*]\h)?["'`*]{0,2}(?P<key>[\p{L}_][\w\\-]{0,60}+)["'`*]{0,2}"""
-_KEY = regex.compile(rf"{_NAME}\h{{0,4}}(?P<sign>=(?!=)|:(?!//)|：)(?:\*\*(?=\h))?\h*+")
-_UNKNOWN_PAIR = regex.compile(
-    r"""[A-Za-z_]\w*+(?:\h?=\h?["'][^\n]*["']|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
+_KEY = regex.compile(
+    r"""(?:[-*]\h)?(?P<dress>["'`]|\*\*|)(?P<key>[\p{L}_][\w\\-]{0,60}+)"""
+    r"(?:(?P=dress)\h{0,4}(?P<sign>=(?!=)|:(?!//)|：)|(?<=\*\*\w++)(?P<sign>:)\*\*)\h*+"
 )
-_SEPARATOR = regex.compile(r"\h*+[,，;&]?\s*+")
-_BREAK = regex.compile(r"[\n,，;&()\[\]{}]|\h(?=[\w-]{1,60}=)|<[|｜/]|```")
+# Surely meant as an argument, whatever the tool calls its own.
+_ANY_PAIR = regex.compile(
+    r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*["']|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
+    r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
+)
+_SEPARATOR = regex.compile(r"\h*+[,，;&]?\s*+(?:and\h(?=\w++=))?")
+_BREAK = regex.compile(r"[\n,，;&()\[\]{}]|(?:,?\hand)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
+_BRACKETED_WORD = regex.compile(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
+_CODE = regex.compile(r"(?i)(?:select|with|insert|update|delete)\s")
 _BLANK_LINE = regex.compile(r"\n\h*+\r?\n")
 _BULLETS = regex.compile(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
 _CLOSING = regex.compile(r"\s*+,?\s*+([)\]])")
@@ -30,7 +36,7 @@ _QUOTED_CALL = regex.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+[,
 def sees_pairs(source: Source, names: Collection[str]) -> bool:
     """`x=5` and `error: disk full` are bare text, unless the tool has an `x` or an `error`."""
     key = source.sees(_KEY)
-    return bool(key and (same_name(key["key"], names) or source.sees(_UNKNOWN_PAIR)))
+    return bool(key and (same_name(key["key"], names) or source.sees(_ANY_PAIR)))
 
 
 def read_pairs(source: Source, names: Collection[str], closer: str = "") -> dict[str, Any]:
@@ -41,45 +47,42 @@ def read_pairs(source: Source, names: Collection[str], closer: str = "") -> dict
         put(source, pairs, key["key"], _read_value(source, key["key"], names, closer), key.start())
         end = source.pos
         source.take(_SEPARATOR)
-        if closer:
-            continue
-        following = source.sees(_KEY)
-        if following and same_name(following["key"], names):
-            continue
-        new_line = "\n" in source.text[end : source.pos]
-        if ends_input(source) or (
-            new_line and (source.sees(REMARK) or _BLANK_LINE.search(source.text, end, source.pos))
-        ):
-            if not ends_input(source) and _may_go_on(source, pairs[key["key"]]):
-                raise source.fault("ambiguous_input", start)
-            source.pos = end
-            break
-        if not following:
-            if type(pairs[key["key"]]) is Bare or not (
-                new_line or source.text.startswith((".", "`", "#"), source.pos)
-            ):
-                raise source.fault("ambiguous_input", start)
+        if not closer and not _goes_on(source, names, end, pairs[key["key"]]):
             source.pos = end
             break
     source.repair("pairs", start)
     return pairs
 
 
-def _may_go_on(source: Source, last: Any) -> bool:
-    """Whether the text here could be a further paragraph of the last value."""
-    return type(last) is Bare and (not source.sees(REMARK) or last.endswith((",", ".", "，", "。")))
+def _goes_on(source: Source, names: Collection[str], end: int, last: Any) -> bool:
+    """Whether another pair is here. Other text must be plainly apart from the value that ended at `end`."""
+    key = source.sees(_KEY)
+    if key and same_name(key["key"], names):
+        return True
+    if ends_input(source):
+        return False
+    gap = source.text[end : source.pos]
+    if key and not source.sees(REMARK) and not _BLANK_LINE.search(gap):
+        return True
+    if type(last) is Bare:
+        apart = "\n" in gap and source.sees(REMARK) and "," not in gap and not last.endswith((".", "。", ":"))
+    else:
+        apart = "\n" in gap or source.text[source.pos : source.line_end()].strip() in (".", "`", "**")
+    if not apart:
+        raise source.fault("ambiguous_input", source.pos)
+    return False
 
 
 def _read_value(source: Source, key: str, names: Collection[str], closer: str) -> Any:
     start = source.pos
     first = source.text[start : start + 1]
-    if first in QUOTES or first in ("{", "["):
+    if first in QUOTES or (first in ("{", "[") and not source.sees(_BRACKETED_WORD)):
         return read_any(source, key)
     if bullets := source.take(_BULLETS):
         return [_unquoted(item.strip()) for item in bullets.captures(1)]
     source.pos = _end_of_bare_value(source, names, closer)
     value = source.text[start : source.pos].rstrip().removesuffix(",")
-    if value in ("", "|", ">", "|-", ">-", "..."):
+    if value in ("", "|", ">", "|-", ">-", "...") or (closer == ")" and NOT_DATA.search(value)):
         raise source.fault("bad_input", start)
     source.pos = start + len(value)
     return Bare(value)
@@ -100,12 +103,11 @@ def _end_of_bare_value(source: Source, names: Collection[str], closer: str) -> i
             if sign == closer and depth == 0:
                 return found.start()
             depth = max(depth - 1, 0)
-        elif sign == "\n" or (len(sign) > 1 and ends_input(source, found.start())):
+        elif sign == "\n" or (sign[0] in "<`" and ends_input(source, found.start())):
             return found.start()
-        elif depth == 0 and (
-            key := _KEY.match(text, found.end() + (text[found.end() : found.end() + 1] == " "))
-        ):
-            if sign in ",，;" or same_name(key["key"], names):
+        elif depth == 0 and (key := _KEY.match(text, found.end() + text.startswith(" ", found.end()))):
+            is_known = same_name(key["key"], names)
+            if is_known or (sign != "&" and not _CODE.match(text, source.pos)):
                 return found.start()
     return len(text)
 
@@ -133,4 +135,20 @@ def read_call_brackets(source: Source, names: Collection[str]) -> Any:
         return read_bracketed(source)
     if not (closing := source.take(_CLOSING)) or closing[1] != closer:
         raise source.fault("bad_input", start)
+    return value
+
+
+def read_arguments_in(text: str, tool: str, names: Collection[str]) -> Any:
+    """The pairs or the call of `tool` that a string holds, or None if it is only text."""
+    source = Source(text.strip())
+    key = source.sees(_KEY)
+    if key and same_name(key["key"], names):
+        value = read_pairs(source, names)
+    elif source.text.startswith(f"{tool}("):
+        source.pos = len(tool)
+        value = read_call_brackets(source, names)
+    else:
+        return None
+    if source.pos < len(source.text):
+        raise source.fault("ambiguous_input", source.pos)
     return value

@@ -6,31 +6,23 @@ from dataclasses import replace
 import regex
 
 from react.events import Call
-from react.parser.answers import NEW_TURN, read_answer
-from react.parser.bare import STOP_FRAGMENT, ends_input
-from react.parser.calls import Meaning, Tools, read_action, read_finish, read_native, read_object, take_marker
-from react.parser.markers import FLAGS, WORDS, Marker, find_marker
-from react.parser.names import find_tool
+from react.parser import mentions
+from react.parser.answers import NEW_TURN, PLACEHOLDER, read_answer
+from react.parser.bare import STOP_FRAGMENT
+from react.parser.calls import read_action, read_finish, take_marker
+from react.parser.markers import Marker, find_marker
+from react.parser.names import Tools
+from react.parser.native import read_native
+from react.parser.objects import Meaning, read_object
 from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, Unreadable
-from react.parser.source import MAX_CALLS, MAX_LENGTH, SPACE, Source
+from react.parser.prose import prose_of, take_without_fences
+from react.parser.source import MAX_CALLS, MAX_LENGTH, Source
 from react.parser.thinking import find_lone_close, opens_thinking, skip_thinking
 from react.tool import Tool, ToolLike, by_name
 
 _CALLS = ("action", "native", "object")
-_OBSERVATIONS = ("observation", "result", "response")
-_NAME = regex.compile(
-    r"\h*+([^\n(\[{:：]{0,200}?)[\h,;.]*+(?:[(\[{]|\r?\n|\Z|\**+(?:" + WORDS["input"] + "))", FLAGS
-)
-_INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}\**+(?:{WORDS['input']})", FLAGS)
-_PAYLOAD = regex.compile(r"\s*+(?:[{\[<`]|[\w.]++[(\[{<>:\"\n])")
-_OPENING_FENCE = regex.compile(r"[\s\ufeff]*+(?:```\w*+\h*+\r?\n)?")
-_FENCE_LINE = regex.compile(r"```\w{0,12}", regex.REVERSE)
-_ONLY_FENCES = regex.compile(r"(?:[\s,]++|`++\w*+)*+")
-_CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
-_NEAR_CALL = regex.compile(
-    rf"""(?:{WORDS["input"]})["'*\h]{{0,3}}[:：>]|<action>|"(?:arguments|tool_calls)"\h?:""", FLAGS
-)
-_CALL_LINE = regex.compile(r"[`\[]?([\w.]{1,80}+)[(\[]")
+_MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
+_ADJACENT = regex.compile(r"\s{0,8}")
 
 
 def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated: bool = False) -> Outcome:
@@ -73,6 +65,7 @@ class Reading:
     marked = False
     """Whether any marker was met, without which the reply is prose."""
     quiz = False
+    """Whether unmarked text had a `Question:`, so that an `Answer:` belongs to that."""
     unsure: Marker | None = None
     """A call that may only be spoken of. It stands if nothing but an observation follows it."""
     last_resort: Marker | None = None
@@ -83,29 +76,26 @@ class Reading:
         self.tools = tools
         self._thoughts: list[str] = []
         self._actions = 0
+        self._start = source.pos
         try:
             self.outcome = self._scan()
         except Unreadable as error:
             self.outcome = self._failed(error.retry)
+        except RecursionError:  # a schema of unions within unions multiplies the depth of a value
+            self.outcome = self._retry("too_deep")
 
     def _scan(self) -> Outcome:
         source = self.source
         if len(source.text) > MAX_LENGTH:
             raise Unreadable(Retry("too_long", (MAX_LENGTH, len(source.text))))
-        self._start = at = source.pos
+        at = source.pos
         while at < len(source.text) and (marker := find_marker(source.text, at)):
-            if (
-                marker.place != "line"
-                and marker.start - source.pos < 8
-                and not source.text[source.pos : marker.start].strip()
-            ):
-                marker = marker._replace(
-                    place="line" if marker.kind != "object" or self.calls else "sentence"
-                )
+            if marker.place != "line" and _ADJACENT.fullmatch(source.text, source.pos, marker.start):
+                marker = marker._replace(place="line")  # straight after a value or a tag is as good
             at = marker.end
             if not self._counts(marker):
                 continue
-            if marker.kind == "object" and (end := self._end_of_plain_object(marker)):
+            if marker.kind == "object" and (end := mentions.end_of_data(source.text, marker, self.tools)):
                 at = max(at, end)
                 continue
             if outcome := self._follow(marker):
@@ -118,31 +108,20 @@ class Reading:
         kind, place, text = marker.kind, marker.place, self.source.text
         if kind == "think":
             return opens_thinking(text, marker)
+        if kind == "result":
+            return bool(self.calls) and (place == "line" or text[marker.start] == "<")
         if place == "quoted":
             return False
         if kind in _CALLS:
-            return place == "line" or self._looks_like_call(marker)
+            return place == "line" or mentions.looks_like_call(text, marker, self.tools)
         if kind == "question":
             self.quiz = not self.marked
             return place == "line" and bool(self.calls or NEW_TURN.match(text, marker.start))
         if kind in ("final", "answer") and not self.calls:
             return self._begins_answer(marker)
-        if kind == "result":
-            return place == "line" and bool(self.calls)
         if kind in ("thought", "input"):
             return place == "line" or (place == "sentence" and kind == "thought" and self.marked)
         return place == "line" or bool(self.calls) or kind in ("noise", "channel")
-
-    def _looks_like_call(self, marker: Marker) -> bool:
-        text = self.source.text
-        if marker.kind == "object":
-            return marker.place == "sentence" or text.endswith((": ", ":", "："), 0, marker.start)
-        if marker.kind == "native" or text[marker.end : marker.end + 8].lstrip().startswith(("{", "```")):
-            return bool(_PAYLOAD.match(text, marker.end)) or text[marker.end - 1] == "="
-        name = _NAME.match(text, marker.end)
-        if name and (find_tool(name[1], self.tools) or name[1].lower() == "finish"):
-            return True
-        return bool(_INPUT_FOLLOWS.match(text, marker.end))
 
     def _begins_answer(self, marker: Marker) -> bool:
         if marker.kind == "answer" and self.quiz and not self.marked:
@@ -154,18 +133,6 @@ class Reading:
         if not self.last_resort and (marker.place == "sentence" or (marker.kind == "final" and set_apart)):
             self.last_resort = marker
         return False
-
-    def _end_of_plain_object(self, marker: Marker) -> int | None:
-        """Where the object ends, if it is only data."""
-        trial = Source(self.source.text)
-        trial.pos = marker.start
-        try:
-            return trial.pos if read_object(trial, self.tools, marked=False) is None else None
-        except Unreadable as error:
-            is_call = error.retry.fault != "bad_input" or _CALL_KEY.search(
-                trial.text, marker.start, trial.pos
-            )
-            return None if is_call else trial.pos
 
     def _follow(self, marker: Marker) -> Outcome | None:
         """Act on a marker. Returns the outcome if that settles it."""
@@ -188,23 +155,20 @@ class Reading:
             take_marker(source, marker)
         if kind == "input":
             raise source.fault("no_tool", marker.start)
-        if kind in ("final", "answer") or (kind == "channel" and not self._sees_marker()):
-            self.flowing = None if marker.open_bold else "answer"
+        if kind in ("final", "answer") or (kind == "channel" and not mentions.opens_with_marker(source)):
+            self.flowing = None if marker.open_bold or kind == "channel" else "answer"
             return self._answered(read_answer(source, marker.open_bold))
         self.label = "thought" if kind in ("thought", "channel") else "discarded"
         return self._act(marker, between) if kind in _CALLS or kind == "finish" else None
 
-    def _sees_marker(self) -> bool:
-        self.source.take(SPACE)
-        return ends_input(self.source) and not self.source.text.startswith("```", self.source.pos)
-
     def _ending(self, marker: Marker, between: str) -> str | None:
         """After a call: the repair for leaving out the rest of the reply, or None to read on."""
-        if marker.kind in _OBSERVATIONS:
+        if marker.kind in ("observation", "result"):
             if self.unsure and between and self.unsure.place != "line":
                 raise self.source.fault("ambiguous_action", self.unsure.start)
             return "made_up_observation"
-        if self.unsure and (self.unsure.place != "line" or marker.kind in ("action", "native")):
+        more_of_the_same = self.unsure and marker.kind == self.unsure.kind != "action" and not between
+        if self.unsure and not more_of_the_same and (self.unsure.place != "line" or marker.kind in _CALLS):
             raise self.source.fault("ambiguous_action", self.unsure.start)
         if marker.kind in ("final", "answer", "channel", "finish"):
             return "answer_after_action"
@@ -216,7 +180,7 @@ class Reading:
         if max(self._actions, len(self.calls)) > MAX_CALLS:
             raise source.fault("too_long", marker.start)
         if marker.place == "loose" or marker.kind == "object":
-            if self.calls and (between or marker.place == "loose"):
+            if (self.calls and between) or (marker.kind == "object" and mentions.is_example(between)):
                 raise source.fault("ambiguous_action", marker.start)
             self.unsure = marker
         meaning = self._read_meaning(marker)
@@ -242,22 +206,12 @@ class Reading:
         source = self.source
         if source.pos >= end:
             return ""
-        start, stop = source.pos, end
-        if source.text.find("```", start, end) >= 0:
-            if not self.marked and (opening := _OPENING_FENCE.match(source.text, start, end)):
-                source.pos = opening.end()
-            text = source.text[source.pos : end].rstrip()
-            if self.label == "discarded" and _ONLY_FENCES.fullmatch(text):
-                text = ""
-            elif text.count("```") % 2 and (fence := _FENCE_LINE.match(text)):
-                text = text[: fence.start()]
-            stop = source.pos + len(text)
-        text = source.take_until(stop, self.label)
+        start = source.pos
+        text = take_without_fences(source, end, self.label, first=not self.marked)
         if text and self.label == "thought":
             self._thoughts.append(text)
         elif text and self.calls:
             source.repair("trailing_text", start)
-        source.pos = end
         return text
 
     def _finish(self) -> Outcome:
@@ -274,20 +228,8 @@ class Reading:
             return self._retry("cut_off")
         if self.marked:
             return self._retry("no_action")
-        prose = self._prose()
-        call = _CALL_LINE.match(prose)
-        if _NEAR_CALL.search(prose) or (call and call[1] in self.tools):
-            return self._retry("no_action")
-        return self._retry("prose", prose) if prose else self._retry("empty")
-
-    def _prose(self) -> str:
-        """The reply as it was written, less thinking and template tokens."""
-        text, kept, at = self.source.text, [], 0
-        for label, start, end in self.source.spans:
-            if label != "thought":
-                kept.append(text[at:start])
-                at = end
-        return "".join([*kept, text[at:]]).strip().lstrip("\ufeff")
+        prose = prose_of(source, self.tools)
+        return self._retry("no_action" if prose is None else "prose" if prose else "empty", prose or "")
 
     def _called(self, ending: str | None) -> Outcome:
         source = self.source
@@ -309,7 +251,7 @@ class Reading:
 
     def _answered(self, answer: str) -> Outcome:
         source = self.source
-        if not answer:
+        if not answer or PLACEHOLDER.fullmatch(answer):
             return self._retry("empty_answer")
         if source.pos < len(source.text):
             self.flowing = None
@@ -324,10 +266,6 @@ class Reading:
     def _failed(self, retry: Retry) -> Retry:
         source = self.source
         at_the_end = not source.text[source.pos :].strip()
-        if (
-            source.truncated
-            and at_the_end
-            and retry.fault in ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
-        ):
+        if source.truncated and at_the_end and retry.fault in _MAY_BE_CUT_OFF:
             retry = replace(retry, fault="cut_off")
         return replace(retry, repairs=tuple(source.repairs), spans=tuple(source.spans))

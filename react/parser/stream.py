@@ -24,10 +24,12 @@ _OUTSIDE = regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}|```", FLAGS)
 _SIGNS = {
     "thinking": regex.compile(rf"(?:{THINK_CLOSE}|<\|end\|>)[\s\S]", FLAGS),
     "answer": regex.compile(
-        rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}|(?-i:{LEFTOVER.pattern})|`{{1,3}}+\s*+(?:\Z|(?=<))",
+        rf"(?:```\s*+)?{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}"
+        rf"|(?-i:{LEFTOVER.pattern})|```\s*+(?:\Z|(?=<))",
         FLAGS,
     ),
 }
+_LINE_BREAK = regex.compile(r"\r?\n")
 _CONTEXT = 210
 """How far the patterns look behind."""
 
@@ -96,7 +98,8 @@ class ReplyStream:
             self._send(self._part, self._searched, events)
         if sign is None or _may_grow(sign) or not self._spend(offset + sign.end()):
             return False
-        self._reread(offset + sign.end(), events)
+        line_break = _LINE_BREAK.match(window, sign.end())  # without it a heading is not yet a marker
+        self._reread(offset + (line_break or sign).end(), events)
         return True
 
     def _reread(self, end: int, events: list[Delta | Reset]) -> None:

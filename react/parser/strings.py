@@ -28,7 +28,7 @@ _KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
 
 _FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
 _PATH = regex.compile(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
-_PATH_IN_TEXT = regex.compile(r"""[^\\]*?\b[A-Za-z]:(?:\\[^\\\s.]++)*+\\[^\\]*+""")
+_PATH_IN_TEXT = regex.compile(r"[^\\]*?\b[A-Za-z]:(?:\\[\w-]++(?=\\))*+\\(?!n\p{Lu})\w[^\\]*+")
 _PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
 # Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
 _MEANT_LITERALLY = regex.compile(
@@ -82,13 +82,10 @@ def _find_end(source: Source) -> None:
 
 def _unescape(source: Source, raw: str, key: str, start: int) -> str:
     escapes = {found[1] for found in _ESCAPE.finditer(raw)}
-    is_path = _PATH.fullmatch(raw)
-    if escapes <= _KNOWN_ESCAPES and not (
-        _MEANT_LITERALLY.search(raw) or (is_path and _PATH_KEY.search(key))
-    ):
+    if escapes <= _KNOWN_ESCAPES and not may_be_literal(raw, key):
         return _ESCAPE.sub(lambda found: _decode(found, _CONTROLS), raw)
     source.repair("literal_backslashes", start)
-    if (is_path and _is_surely_path(raw, key)) or _PATH_IN_TEXT.fullmatch(raw):
+    if _is_surely_path(raw, key) or _PATH_IN_TEXT.fullmatch(raw):
         return raw
     if not escapes.isdisjoint("nrt"):
         # Some backslashes are literal, so there is no telling whether `\n` is a newline.
@@ -96,7 +93,14 @@ def _unescape(source: Source, raw: str, key: str, start: int) -> str:
     return _ESCAPE.sub(lambda found: _decode(found, {}), raw)
 
 
+def may_be_literal(raw: str, key: str) -> bool:
+    """Whether a string whose escapes are all valid was still written with plain backslashes."""
+    return bool(_MEANT_LITERALLY.search(raw) or (_PATH_KEY.search(key) and _PATH.fullmatch(raw)))
+
+
 def _is_surely_path(raw: str, key: str) -> bool:
+    if not _PATH.fullmatch(raw):
+        return False
     if _PATH_KEY.search(key):
         return True
     rooted = raw[1:2] == ":" or raw.startswith(("\\\\", ".", "%"))

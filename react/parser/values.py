@@ -5,6 +5,7 @@ from typing import Any
 
 import regex
 
+from react.parser.outcome import Unreadable
 from react.parser.source import MAX_DEPTH, SPACE, Source
 from react.parser.strings import QUOTES, read_string
 
@@ -23,7 +24,7 @@ _COMMENTS = regex.compile(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s
 _BARE_KEY = regex.compile(r"[\w$][\w$\\.-]*+")
 _BARE_VALUE = regex.compile(r"""(?:[^\s,，{}\[\]()"'“”<>$`]++|\h++(?![\s,，}\])\#]|/[/*]))++""")
 # A variable, an ellipsis, or two members with no comma between them.
-_NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
+NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
 _COLON = regex.compile(r"[:：=]")
 _COMMA = regex.compile(r"[,，]")
 _DOUBLE_OPEN = regex.compile(r"\{\{")
@@ -65,7 +66,7 @@ def read_any(source: Source, key: str = "", depth: int = 0) -> Any:
     if first in QUOTES:
         return read_string(source, key)
     word = source.take(_BARE_VALUE)
-    if not word or _NOT_DATA.search(word[0]):
+    if not word or NOT_DATA.search(word[0]):
         raise source.fault("bad_input", start)
     if word[0] in ("True", "False", "None"):
         source.repair("python_literal", start)
@@ -148,3 +149,13 @@ def _skip(source: Source) -> None:
     source.take(SPACE)
     if comment := source.take(_COMMENTS):
         source.repair("comment", comment.start())
+
+
+def decode(text: str) -> Any:
+    """The value that a string holds, if it is exactly one; otherwise None."""
+    source = Source(text.strip())
+    try:
+        value = read_any(source)
+    except Unreadable:
+        return None
+    return value if source.pos == len(source.text) else None

@@ -1,21 +1,61 @@
-"""Write a step in the clean form, which is what enters the history."""
+"""Write a step in the clean form, which is what enters the history. `parse` reads it back unchanged."""
 
 import json
 from collections.abc import Iterable
 
+import regex
+
 from react.events import Call
+from react.parser.markers import MARKER, THINK_CLOSE
+from react.parser.outcome import Final
+from react.parser.reply import parse
+from react.parser.strings import may_be_literal
+from react.tool import Tool
+
+_ESCAPE = regex.compile(r"\\(.)")
+_IN_FULL = {"b": r"\u0008", "t": r"\u0009", "n": r"\u000a", "f": r"\u000c", "r": r"\u000d"}
+_SIGN = regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}", MARKER.flags)
 
 
 def write_actions(thought: str, calls: Iterable[Call]) -> str:
-    lines = (
-        f"Action: {call.tool}\nAction Input: {json.dumps(call.args, ensure_ascii=False)}" for call in calls
-    )
-    return _thought(thought) + "\n".join(lines)
+    calls = tuple(calls)
+    step = "\n".join(f"Action: {call.tool}\nAction Input: {_json(call.args)}" for call in calls)
+    return _thought(thought, {call.tool: Tool(call.tool) for call in calls}) + step
 
 
 def write_final(thought: str, answer: str) -> str:
-    return f"{_thought(thought)}Final Answer: {answer}"
+    """An answer that would be cut, such as one that ends in a new question and thought, is put in quotes."""
+    step = f"Final Answer: {answer}"
+    read = parse(step, {})
+    if answer.strip() and not (isinstance(read, Final) and read.answer == answer.strip()):
+        step = f"Action: Final Answer\nAction Input: {_json(answer)}"
+    return _thought(thought, {}) + step
 
 
-def _thought(thought: str) -> str:
-    return f"Thought: {thought}\n" if thought else ""
+def _thought(thought: str, tools: dict[str, Tool]) -> str:
+    """A marker in the thought that would be taken for a real one is put in quotes."""
+    if not thought:
+        return ""
+    line = f"Thought: {thought}\n"
+    if _SIGN.search(thought):
+        read = parse(f"{line}Final Answer: .", tools)
+        if not isinstance(read, Final) or (read.thought, read.answer) != (thought.strip(), "."):
+            quoted = _SIGN.sub(r'"\g<0>"', thought)
+            return f"Thought: {quoted}\n"
+    return line
+
+
+def _json(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    if "\\" in text and _has_doubtful_escape(value):
+        return _ESCAPE.sub(lambda escape: _IN_FULL.get(escape[1], escape[0]), text)
+    return text
+
+
+def _has_doubtful_escape(value: object, key: str = "") -> bool:
+    r"""A real tab after `C:` must be written in full, or it would be read as the path `C:\t...`."""
+    if isinstance(value, dict):
+        return any(_has_doubtful_escape([name, item], str(name)) for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return any(_has_doubtful_escape(item, key) for item in value)
+    return isinstance(value, str) and may_be_literal(json.dumps(value, ensure_ascii=False)[1:-1], key)

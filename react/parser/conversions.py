@@ -1,0 +1,82 @@
+"""Convert a value to another JSON type, only where nothing is lost."""
+
+import math
+from decimal import Decimal
+from typing import Any
+
+import regex
+
+from react.parser.schemas import Schema, types_of
+from react.parser.values import CONSTANTS, NUMBER, Bare, decode
+
+NO_VALUE: Any = object()
+MAX_DIGITS = 1000
+
+_TYPE_OF = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+_SEVERAL = regex.compile(r"[,，;；、\n]|@[^\s@]++\s[^@]*+@")
+
+
+def literal(value: Any) -> Any:
+    """What a value means with no schema to say: a bare word is a constant, a number, or else text."""
+    if type(value) is not Bare:
+        return list(value) if type(value) is tuple else value
+    if value in CONSTANTS:
+        return CONSTANTS[value]
+    if not NUMBER.fullmatch(value):
+        return str(value)
+    if len(value) > MAX_DIGITS:
+        return NO_VALUE
+    return int(value) if value.lstrip("+-").isdigit() else float(value)
+
+
+def type_of(value: Any) -> str | None:
+    """None for what JSON cannot hold, such as infinity."""
+    return None if type(value) is float and not math.isfinite(value) else _TYPE_OF.get(type(value))
+
+
+def is_null(value: Any) -> bool:
+    return literal(value) is None
+
+
+def convert(value: Any, wanted: str, schema: Schema) -> Any:
+    """The value as the type `wanted`, or `NO_VALUE`."""
+    found = type_of(literal(value))
+    if wanted == "string":
+        is_number = found in ("integer", "number") or (found is None and type(value) is Bare)
+        return str(value) if is_number else NO_VALUE
+    if wanted == "boolean" and found == "string":
+        return {"true": True, "false": False}.get(value.lower(), NO_VALUE)
+    if wanted in ("integer", "number") and found in ("string", "number"):
+        return _to_number(Bare(str(value).strip()), wanted)
+    if wanted in ("array", "object") and found == "string" and value.lstrip()[:1] in ("{", "[", "("):
+        value = decode(value)
+        found = type_of(value) if isinstance(value, dict | list) else None
+        if found == wanted:
+            return value
+    return [value] if wanted == "array" and _is_one_item(value, found, schema.get("items")) else NO_VALUE
+
+
+def _is_one_item(value: Any, found: str | None, items: Any) -> bool:
+    if found == "string":
+        return bool(value.strip()) and not _SEVERAL.search(value)
+    if found in ("integer", "number"):  # where a list of names is wanted, a number may be their count
+        return not (isinstance(items, dict) and types_of(items) == ["string"])
+    return found in ("object", "boolean")
+
+
+def _to_number(text: Bare, wanted: str) -> Any:
+    number = literal(text)
+    if type_of(number) in ("integer", wanted):
+        return number
+    if type_of(number) != "number":
+        return NO_VALUE
+    exact = Decimal(text)
+    return int(exact) if exact == int(exact) else NO_VALUE

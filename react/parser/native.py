@@ -1,0 +1,46 @@
+"""Read a call in a model's own tokens: Qwen, Mistral, Llama, DeepSeek, Kimi, GLM or gpt-oss."""
+
+from typing import Any
+
+import regex
+
+from react.parser.calls import bound_call, read_call, read_inline_calls
+from react.parser.inputs import BEFORE_JSON
+from react.parser.names import Tools, find_tool, unknown_tool
+from react.parser.objects import Meaning, read_object
+from react.parser.source import Source
+from react.parser.values import Bare, put
+
+_NAME = regex.compile(
+    r"""\s*+(?:function<｜tool▁sep｜>|<function=)?"?(?P<name>[\w.-]++)"?(?::\d++)?>?"""
+    r"(?:\s*+(?:<\|channel\|>\w++|<[|｜](?!call\||tool.call.end)[\w▁]++[|｜]>|json|code|\[CALL_ID\]\w++|\[ARGS\]))*+"
+)
+_TAGGED = regex.compile(
+    r"""\s*+<(?:parameter(?:=|\ name=)"?(?P<key>\w++)"?>(?:\r?\n)?(?P<value>.*?)(?:\r?\n)?</parameter>"""
+    r"|arg_key>(?P<key>\w++)</arg_key>\s*+<arg_value>(?P<value>.*?)</arg_value>)",
+    regex.DOTALL,
+)
+_END = regex.compile(r"\s*+(?:</(?:function|tool_call|invoke)>|<[|｜](?:call|tool.call.end)[|｜]>)")
+
+
+def read_native(source: Source, tools: Tools) -> Meaning:
+    """Read what follows a call token such as `<tool_call>` or `[TOOL_CALLS]`."""
+    start = source.pos
+    if source.sees(BEFORE_JSON):
+        return read_object(source, tools, marked=True)
+    if not (head := source.take(_NAME)):
+        raise source.fault("no_tool", start)
+    if not (tool := find_tool(head["name"], tools)):
+        raise unknown_tool(head["name"], tools, head.span("name"))
+    source.spans.append(("tool", *head.span("name")))
+    if source.sees(BEFORE_JSON):
+        return [read_call(source, tool)]
+    if source.text.startswith("(", source.pos):
+        return read_inline_calls(source, tool, tools)
+    start = source.pos
+    arguments: dict[str, Any] = {}
+    while tagged := source.take(_TAGGED):
+        put(source, arguments, tagged["key"], Bare(tagged["value"]), tagged.start())
+    if not source.sees(_END):
+        raise source.fault("bad_input", start, tool=tool.name)
+    return [bound_call(source, tool, arguments, start)]
