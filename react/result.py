@@ -1,6 +1,7 @@
 """What a run came to."""
 
 import functools
+import importlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +36,11 @@ class Result:
 
     def __str__(self) -> str:
         return self.answer
+
+    def _repr_html_(self) -> str:
+        """A notebook shows the run in the viewer."""
+        # By name, since the viewer is built on the engine, which must work without loading it.
+        return str(importlib.import_module("react.viewer").notebook_html(self.events))
 
 
 def can_go_on(run: Run) -> bool:

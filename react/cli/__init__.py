@@ -14,6 +14,11 @@ COMMANDS = {
     "chat": "Hold a conversation, with memory.",
     "eval": "Score a model on a task suite.",
     "parse": "Explain how a reply is read.",
+    "batch": "Answer a JSONL or CSV file of questions.",
+    "serve": "Be an OpenAI-compatible endpoint, with tool calls.",
+    "view": "Step through a run in the browser.",
+    "replay": "Run the loop again over a trace, with no model.",
+    "fork": "Change one step of a run, and let a model go on.",
 }
 
 

@@ -29,7 +29,7 @@ def _setting(flag: str, kind: Any, help: str, **more: Any) -> Callable[[Command]
 
 _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
     click.option(
-        "--model", "-m", help="A name at --base-url, PROVIDER:NAME, a .gguf file, local or local:NAME."
+        "--model", "-m", help="A name at --base-url, PROVIDER:NAME, a .gguf file, local[:NAME] or human."
     ),
     click.option(
         "--base-url", metavar="URL", help="An OpenAI-compatible endpoint. Its key is REACT_API_KEY."

@@ -14,6 +14,7 @@ from react.approval import Verdict
 from react.console import Printer
 from react.errors import UsageError
 from react.events import ApprovalNeeded, Asked, Call, Decided, Delta, Event, Finished, Nested, Reset
+from react.result import Result
 from react.text import printable
 
 
@@ -28,14 +29,14 @@ class Turn:
     def ask(self, question: str) -> Finished:
         return self.follow(self._agent.stream(question, session=self._session, context=self._context))
 
-    def follow(self, events: Generator[Event, None, None]) -> Finished:
-        """With no terminal, nothing is ever approved: the run stays stopped."""
+    def follow(self, events: Generator[Event, None, None], paused: Result | None = None) -> Finished:
+        """With no terminal, nothing is ever approved. `paused` stands for a run that no session holds."""
         finished = self._show(events)
         while finished.stop == "approval" and self.waiting and sys.stdin.isatty() and sys.stderr.isatty():
             approve = {call_id: _verdict(call) for call_id, call in self.waiting.items()}
             try:
                 finished = self._show(
-                    self._agent.stream_resume(self._session, approve=approve, context=self._context)
+                    self._agent.stream_resume(paused or self._session, approve=approve, context=self._context)
                 )
             except UsageError as error:  # edited arguments that do not fit
                 click.echo(printable(str(error)), err=True)

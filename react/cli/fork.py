@@ -1,0 +1,102 @@
+"""`react fork`: change one step of a run, and let a real model go on."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from react.cli.options import agent_options, build_agent, context_of, store_option
+from react.cli.traces import check_output, is_recording, load_record
+from react.errors import UsageError
+from react.events import Event, Observed, Rejected, Replied
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("source", metavar="TRACE", required=False)
+@click.option("--step", required=True, type=_COUNT, metavar="N", help="The step to change.")
+@click.option("--reply", help="What the model writes there instead.")
+@click.option("--observation", help="What the tool returns there instead.")
+@click.option("--edit", type=click.Choice(["reply", "observation"]), help="Change it in your editor.")
+@click.option("--call", default=1, type=_COUNT, metavar="N", help="Whose observation, of several calls.")
+@click.option("--turn", type=_COUNT, metavar="N", help="Which turn of a conversation. [default: the last]")
+@click.option("--trace", type=click.Path(dir_okay=False, writable=True), help="Save the new run.")
+@click.option("--session", help="Fork a stored session, which stays as it is.")
+@store_option
+@agent_options
+def fork(source: str | None, step: int, call: int, trace: str | None, **options: Any) -> None:
+    """Keep TRACE up to a step, change its reply or observation, and let a model go on.
+
+    With no change, the model writes that step afresh. Options that you leave out are as recorded.
+    """
+    from react.cli.turn import Turn
+    from react.console import Printer
+    from react.replay.forking import branch
+    from react.replay.runs import asked
+    from react.trace import save_trace
+
+    if trace:
+        check_output(trace, source or "")
+    recorded = _chosen(load_record(source, options.pop("session"), options.pop("store")), options["turn"])
+    reply, observation = _edits(recorded, step, call, options)
+    if is_recording(source) and not options["tools"]:
+        options["tools"] = [spec["name"] for spec in asked(recorded).tools]
+    agent = build_agent(options, **_inherited(recorded, options))
+    paused, context, printer = (
+        branch(recorded, agent, step, reply, observation, call),
+        context_of(options),
+        Printer(),
+    )
+
+    click.secho(f"Kept from the recording, up to step {step}:", err=True, bold=True)
+    for event in paused.events:
+        Printer(answer=False).print(event)
+    click.secho("From here on the run is live:", err=True, bold=True)
+    turn = Turn(agent, "fork", context, printer)
+    try:
+        finished = turn.follow(agent.stream_resume(paused, context=context), paused)
+    finally:
+        if trace:
+            save_trace([*paused.events, *turn.record], trace)
+    sys.exit(0 if finished.stop == "answer" else 1)
+
+
+def _chosen(events: Sequence[Event], turn: int | None) -> Sequence[Event]:
+    from react.replay.runs import split_runs
+
+    runs = split_runs(events)
+    if turn is not None and turn > len(runs):
+        raise UsageError(f"There is no turn {turn}: the trace has {len(runs)}.")
+    return runs[-1 if turn is None else turn - 1]
+
+
+def _edits(
+    recorded: Sequence[Event], step: int, call: int, options: dict[str, Any]
+) -> tuple[str | None, str | None]:
+    """The new reply and the new observation. A mistake shows here, before a model is loaded."""
+    from react.replay.forking import find_observation, find_reply
+
+    if sum(options[name] is not None for name in ("reply", "observation", "edit")) > 1:
+        raise UsageError("Give only one of --reply, --observation and --edit.")
+    observed = options["edit"] == "observation" or options["observation"] is not None
+    event = recorded[find_observation(recorded, step, call) if observed else find_reply(recorded, step)]
+    if not options["edit"]:
+        return options["reply"], options["observation"]
+    assert isinstance(event, Replied | Observed | Rejected)
+    text = click.edit(event.feedback if isinstance(event, Rejected) else event.text)
+    if text is None:
+        raise UsageError("The editor closed without saving, so there is nothing to fork.")
+    return (None, text.rstrip("\n")) if observed else (text.rstrip("\n"), None)
+
+
+def _inherited(recorded: Sequence[Event], options: dict[str, Any]) -> dict[str, Any]:
+    """The recorded settings that the command line leaves open."""
+    from react.replay import recorded_settings
+
+    source = click.get_current_context().get_parameter_source
+    given = {name for name in options if source(name) is not ParameterSource.DEFAULT}
+    given |= {lever.replace("-", "_") for lever in options["without"]}
+    return {name: value for name, value in recorded_settings(recorded).items() if name not in given}

@@ -1,0 +1,56 @@
+"""`react view`: step through runs in the browser."""
+
+import shlex
+import tempfile
+import webbrowser
+from pathlib import Path
+
+import click
+
+from react.cli.options import store_option
+from react.cli.traces import check_output, is_recording, load_record
+
+
+@click.command()
+@click.argument("traces", metavar="[TRACE]...", nargs=-1)
+@click.option(
+    "--out", type=click.Path(dir_okay=False, writable=True), help="Write the page, and do not open it."
+)
+@click.option("--session", help="Show a stored session.")
+@store_option
+def view(traces: tuple[str, ...], out: str | None, session: str | None, store: str | None) -> None:
+    """Show each TRACE: a file, a folder that react eval wrote, or the name of a shipped recording.
+
+    With none, show all the recordings. The page is one file that needs no network.
+    """
+    from react.recordings import RECORDINGS, load_recording
+    from react.viewer import Page
+
+    if out:
+        check_output(out, *traces)
+    page = Page()
+    if not traces and session is None:
+        for name, title in RECORDINGS.items():
+            page.add_trace(load_recording(name), title, name)
+    for trace in traces:
+        path = Path(trace)
+        if is_recording(trace):
+            page.add_trace(load_recording(trace), RECORDINGS[trace], trace)
+        elif path.is_dir():
+            page.add_eval(path)
+        elif path.name in ("results.jsonl", "summary.json") and (path.parent / "traces").is_dir():
+            page.add_eval(path.parent)
+        else:
+            page.add_trace(load_record(trace), path.name, shlex.quote(trace))
+    if session is not None:  # the store's URL may hold a password, so the page does not get it
+        page.add_trace(load_record(None, session, store), session, f"--session {shlex.quote(session)}")
+
+    content = page.html().encode()
+    if out:
+        Path(out).write_bytes(content)
+        return
+    with tempfile.NamedTemporaryFile(prefix="react-view-", suffix=".html", delete=False) as file:
+        file.write(content)
+    click.echo(file.name)
+    if not webbrowser.open(Path(file.name).as_uri()):
+        click.echo("No browser could be started. Open that file in one.", err=True)

@@ -1,0 +1,138 @@
+"""Fork: keep a run up to one of its steps, change that step, and let a real model go on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from react.agent import Agent, Values
+from react.errors import UsageError
+from react.events import Asked, Event, Noted, Observed, Rejected, Replied
+from react.jobs import Job
+from react.models.base import Reply
+from react.needs import CallModel
+from react.replay.runs import asked, is_step, restore, split_runs
+from react.result import Result
+from react.run import Middleware
+from react.text import encodable
+
+
+def fork(
+    events: Iterable[Event],
+    agent: Agent,
+    step: int,
+    *,
+    reply: str | None = None,
+    observation: str | None = None,
+    call: int = 1,
+    context: Values = None,
+) -> Result:
+    """Go on from `step` of the last run in `events`, with the model, tools and settings of `agent`.
+
+    `reply` replaces what the model wrote there. `observation` replaces the result of the step's `call`th
+    call, or the feedback on a rejected reply. With neither, the model writes that step afresh.
+    The calls before the change are not run again.
+    """
+    return agent.resume(
+        branch(split_runs(events)[-1], agent, step, reply, observation, call), context=context
+    )
+
+
+def branch(
+    recorded: Sequence[Event], agent: Agent, step: int, reply: str | None, observation: str | None, call: int
+) -> Result:
+    """The changed run, paused, for `agent` to resume."""
+    if reply is not None and observation is not None:
+        raise UsageError(
+            "Change the reply or the observation, not both: a new reply gets its own observation."
+        )
+    check_tools(recorded, agent.assembly.tools)
+    if observation is None:
+        kept = _before_reply(recorded, step)
+    else:
+        kept = _with_observation(recorded, step, call, encodable(observation))
+    edited = "reply" if reply is not None else "observation" if observation is not None else ""
+    opening = _opening(asked(recorded), agent, {"step": step, "edited": edited, "call": call})
+    run = restore(agent, recorded, [opening, *kept[1:]])
+    run.id_prefix = "fork-"  # or a new call could get a recorded call's id, and with it that approval
+    if reply is not None:
+        run.middleware = [_first_reply(reply), *run.middleware]
+    return Result("", "approval", run.usage, tuple(run.events), run=run)
+
+
+def check_tools(recorded: Sequence[Event], names: Iterable[str]) -> None:
+    if missing := sorted({str(spec.get("name")) for spec in asked(recorded).tools} - set(names)):
+        raise UsageError(
+            f"A trace holds no code, so a fork must be given the run's tools: {', '.join(missing)}."
+        )
+
+
+def find_reply(recorded: Sequence[Event], step: int) -> int:
+    places = [index for index, event in enumerate(recorded) if is_step(event)]
+    if not 1 <= step <= len(places):
+        raise UsageError(f"There is no step {step}: the run has {len(places)}.")
+    return places[step - 1]
+
+
+def find_observation(recorded: Sequence[Event], step: int, call: int) -> int:
+    """Where the result of a step's call is, or the feedback that it got instead."""
+    places = _observations(recorded, step)
+    if not places:
+        raise UsageError(f"Step {step} has no observation. Change its reply, or choose another step.")
+    if not 1 <= call <= len(places):
+        raise UsageError(f"There is no call {call}: step {step} has {len(places)}.")
+    return places[call - 1]
+
+
+def _observations(recorded: Sequence[Event], step: int) -> list[int]:
+    places = []
+    for index in range(find_reply(recorded, step) + 1, len(recorded)):
+        if is_step(recorded[index]):
+            break
+        if isinstance(recorded[index], Observed | Rejected):
+            places.append(index)
+    return places
+
+
+def _before_reply(recorded: Sequence[Event], step: int) -> list[Event]:
+    end = find_reply(recorded, step)
+    if isinstance(replied := recorded[end], Replied) and replied.purpose == "continue":
+        raise UsageError(f"Step {step} only finishes the answer of the step before it. Fork that one.")
+    # The notes that led up to this step are left out, since the loop writes them again.
+    start = find_reply(recorded, step - 1) if step > 1 else 0
+    leading = (event for event in recorded[start:end] if not isinstance(event, Noted))
+    return [*recorded[:start], *leading]
+
+
+def _with_observation(recorded: Sequence[Event], step: int, call: int, text: str) -> list[Event]:
+    place = find_observation(recorded, step, call)
+    kept = list(recorded[: _observations(recorded, step)[-1] + 1])
+    match kept[place]:
+        case Observed() as observed:
+            kept[place] = replace(observed, text=text, status="ok")
+        case Rejected() as rejected:
+            kept[place] = replace(rejected, feedback=text)
+    return kept
+
+
+def _opening(old: Asked, agent: Agent, mark: dict[str, Any]) -> Asked:
+    """The new trace says what was changed, so that an edit never passes for a model's or a tool's words."""
+    settings = old.settings | agent.plain() | {"typed": agent.output is not None}
+    settings["forks"] = [*(f for f in old.settings.get("forks", ()) if _survives(f, mark)), mark]
+    if agent.today:
+        settings["today"] = str(agent.today)
+    return replace(old, tools=tuple(tool.spec for tool in agent.assembly.tools.values()), settings=settings)
+
+
+def _survives(earlier: dict[str, Any], mark: dict[str, Any]) -> bool:
+    return bool(earlier["step"] < mark["step"] + (mark["edited"] == "observation"))
+
+
+def _first_reply(text: str) -> Middleware:
+    waiting = [Reply(text, model="edited")]
+
+    def stand_in(need: Any) -> Job[Any]:
+        if waiting and isinstance(need, CallModel) and need.purpose != "summary":
+            return waiting.pop()
+        return (yield need)
+
+    return stand_in

@@ -1,0 +1,82 @@
+"""Find the runs in a record, and rebuild the state that one of them was in."""
+
+import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeGuard
+
+from react.agent import Agent
+from react.errors import UsageError
+from react.events import Asked, Event, Message, Planned, Replied, Summarised
+from react.run import Run
+from react.settings import Settings
+from react.tokens import count_messages
+from react.transcript import Part
+
+# They were met or not by the clock and the counts of that day, and the record says which.
+_CAPS = ("max_seconds", "max_total_tokens", "max_cost")
+
+
+def split_runs(events: Iterable[Event]) -> list[list[Event]]:
+    """Each run begins with its `Asked`. One whose start was not saved gets an empty one."""
+    runs: list[list[Event]] = []
+    for event in events:
+        if isinstance(event, Asked):
+            runs.append([event])
+        elif runs:
+            runs[-1].append(event)
+        else:
+            runs.append([Asked("", at=event.at), event])
+    if not runs:
+        raise UsageError("The trace holds no run.")
+    return runs
+
+
+def is_step(event: Event) -> TypeGuard[Replied]:
+    return isinstance(event, Replied) and event.purpose != "summary"
+
+
+def asked(run: Sequence[Event]) -> Asked:
+    assert isinstance(run[0], Asked)
+    return run[0]
+
+
+def recorded_settings(events: Iterable[Event]) -> dict[str, Any]:
+    """The last run's settings as keywords of `Agent`, without its caps on time, tokens and cost."""
+    settings = asked(split_runs(events)[-1]).settings
+    known = {name: settings[name] for name in Settings().plain() if name in settings and name not in _CAPS}
+    try:
+        if "today" in settings:
+            known["today"] = datetime.date.fromisoformat(settings["today"])
+        Settings(**known)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"The trace's settings are damaged: {error}") from error
+    return known
+
+
+def restore(agent: Agent, recorded: Sequence[Event], events: Iterable[Event]) -> Run:
+    """A run of `agent` that has had `events`, on the date and after the turns that `recorded` saw."""
+    run = agent.assembly.new_run(own_history=True)
+    if today := agent.today or recorded_settings(recorded).get("today"):
+        prompt_for = run.prompt_for
+        run.prompt_for = lambda question: replace(prompt_for(question), today=today)
+    if history := _earlier_turns(recorded):
+        run.transcript.turns = [Part(history, count_messages(history))]
+    for event in events:
+        run.apply(event)
+        if history and isinstance(event, Summarised) and event.scope == "turns" and not run.steps:
+            run.transcript.summary = ""  # the recovered messages begin with it
+    return run
+
+
+def _earlier_turns(recorded: Sequence[Event]) -> list[Message]:
+    """A run's trace lacks the events of the turns before it, but its first prompt holds their messages."""
+    prompt: list[Message] = []
+    own = 1  # the question, and two messages for each call that a caller's own history ended with
+    for event in recorded:
+        own += 2 * isinstance(event, Planned)
+        if isinstance(event, Replied):
+            prompt[event.kept :] = event.sent
+        if is_step(event):
+            return prompt[event.preamble : -own] if event.preamble else []
+    return []

@@ -1,0 +1,123 @@
+"""`react view`, `react replay` and `react fork`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from react import load_trace, save_trace
+from react.cli import main
+from react.events import Observed
+from tests.support.sample_runs import act, agent, clean, conversation, final
+from tests.support.server import Server
+
+TOOLS = [f"--tools=tests.support.sample_runs:{name}" for name in ("add", "echo", "divide")]
+
+
+@pytest.fixture(autouse=True)
+def trace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_trace(clean(instructions="You do sums."), "run.jsonl")
+
+
+def react(*arguments, **options):
+    return CliRunner().invoke(main, arguments, catch_exceptions=False, **options)
+
+
+def test_view_opens_a_private_file_in_the_browser(monkeypatch, tmp_path):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    page = Path(react("view", "run.jsonl").stdout.strip())
+    assert opened == [page.as_uri()]
+    assert "What is 2 + 3?" in page.read_text("utf-8")
+    assert page.stat().st_mode & 0o077 == 0
+
+
+def test_a_stored_session_is_viewed_replayed_and_left_alone_by_a_fork():
+    talker = agent(final("Hello, Ann."), final("Ann."), tools=[], store="sqlite:///secret.db")
+    talker.run("I am Ann.", session="ann")
+    talker.run("Who am I?", session="ann")
+    before = talker.assembly.store.read("ann")
+    where = ["--session", "ann", "--store", "sqlite:///secret.db"]
+    assert react("view", *where, "--out", "ann.html").exit_code == 0
+    page = Path("ann.html").read_text("utf-8")
+    assert "I am Ann." in page and "secret.db" not in page
+    assert react("replay", *where, "--strict").stdout == "Hello, Ann.\nAnn.\n"
+    assert react("fork", *where, "--step=1", "--model=human", input=final("Bo.")).stdout == "Bo.\n"
+    assert talker.assembly.store.read("ann") == before
+
+
+def test_replay_prints_the_run_and_its_verdict():
+    result = react("replay", "run.jsonl")
+    assert (result.exit_code, result.stdout) == (0, "9\n")
+    assert "Observation: 5" in result.stderr and "word for word" in result.stderr
+
+
+def test_replay_says_where_it_departs():
+    result = react("replay", "run.jsonl", "--max-steps", "1")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "departs from the recording at step 2" in result.stderr
+
+
+def test_other_words_fail_only_a_strict_replay():
+    events = load_trace("run.jsonl")
+    save_trace([replace(e, text="\x1b[2J") if isinstance(e, Observed) else e for e in events], "run.jsonl")
+    result = react("replay", "run.jsonl", color=True)
+    assert result.exit_code == 0 and "The prompt differs at step 2" in result.stderr
+    assert "\x1b[2J" not in result.output
+    assert react("replay", "run.jsonl", "--strict").exit_code == 1
+
+
+def test_fork_goes_on_with_a_served_model_and_the_recorded_settings():
+    with Server(act("add", a=50, b=4), final("54")) as server:
+        options = ["--model=m", f"--base-url={server.url}", "--trace=fork.jsonl", *TOOLS]
+        result = react("fork", "run.jsonl", "--step=1", "--observation=50", *options)
+    assert (result.exit_code, result.stdout) == (0, "54\n")
+    system, *_, newest = server.requests[0]["messages"]
+    assert "You do sums." in system["content"] and "2025" in system["content"]
+    assert newest["content"] == "Observation: 50"
+    assert react("replay", "fork.jsonl", "--strict").stdout == "54\n"
+
+
+def test_fork_takes_the_change_from_an_editor(monkeypatch):
+    monkeypatch.setattr("click.edit", lambda text: text.replace('"b": 4', '"b": 5') + "\n")
+    options = ["--model=human", "--instructions=Be brief.", *TOOLS]
+    result = react("fork", "run.jsonl", "--step=2", "--edit=reply", *options, input=final("10"))
+    assert "Observation: 10" in result.stderr
+    assert "Be brief." in result.stderr and "You do sums." not in result.stderr
+
+
+def test_fork_picks_a_turn():
+    save_trace([event for turn in conversation() for event in turn], "chat.jsonl")
+    result = react("fork", "chat.jsonl", "--turn=2", "--step=1", "--model=human", *TOOLS, input=final("2"))
+    assert "What is 1 + 1?" in result.stderr and "What is 2 + 1?" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("view nowhere.jsonl", "There is no file nowhere.jsonl"),
+        ("view run.jsonl --out run.jsonl", "is the trace itself"),
+        ("view run.jsonl --out no/page.html", "does not exist"),
+        ("view .", "holds no results.jsonl"),
+        ("view empty.jsonl", "is empty"),
+        ("view other.jsonl", "line 1: This is not a text-react event"),
+        ("view --session nobody --store sqlite:///s.db", "no session named 'nobody'"),
+        ("replay", "Give a trace or --session"),
+        ("fork run.jsonl --step 1 --model human", "the run's tools: add, divide, echo"),
+        ("fork run.jsonl --step 9", "no step 9"),
+        ("fork run.jsonl --step 1 --turn 2", "no turn 2"),
+        ("fork run.jsonl --step 1 --reply a --observation b", "only one of"),
+        ("fork run.jsonl --step 1 --trace run.jsonl", "is the trace itself"),
+    ],
+)
+def test_wrong_usage_gets_one_line(arguments, message):
+    Path("empty.jsonl").touch()
+    Path("other.jsonl").write_text('{"question": "Hi"}')
+    before = Path("run.jsonl").read_bytes()
+    result = react(*arguments.split())
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert message in result.stderr
+    assert Path("run.jsonl").read_bytes() == before
