@@ -1,8 +1,8 @@
 """What the engine asks of a model."""
 
-from collections.abc import AsyncGenerator, Generator, Sequence
-from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
 
 from react.events import Message, Usage
 
@@ -18,6 +18,8 @@ class Request:
     """On the `time.monotonic` clock. Past it the model raises `OutOfTime`."""
     grammar: str | None = None
     """GBNF for the reply, to be used where the server takes one."""
+    sampling: Mapping[str, Any] = field(default_factory=dict)
+    """Such as `temperature` or `seed`, in place of the model's own."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,16 +74,17 @@ class Call:
 
     def _wish(self) -> Wish:
         options, facts, request = self.options, self.facts, self.request
+        sampling = dict(request.sampling)
         field = GRAMMAR_FIELDS.get(facts.server) if facts.grammar_fits else None
         return Wish(
             options.model,
             request.messages,
             request.stream,
-            options.temperature,
+            sampling.pop("temperature", options.temperature),
             self._limit(*self.wasted),
             options.cache_control,
             field(request.grammar) if field and request.grammar else {},
-            options.extra_body,
+            {**options.extra_body, **sampling},
         )
 
     def _limit(self, *spent: Usage) -> int:

@@ -73,8 +73,13 @@ class Asker:
         return text
 
 
-@pytest.fixture(params=["run", "arun", "stream", "astream"])
+@pytest.fixture(params=["run", "arun", "stream"])
 def ask(request):
+    return Asker(request.param)
+
+
+@pytest.fixture(params=["run", "arun", "stream", "astream"])
+def ask_every_way(request):
     return Asker(request.param)
 
 

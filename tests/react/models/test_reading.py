@@ -31,8 +31,8 @@ def test_thinking_is_shown_but_not_acted_on_or_sent_back(shape, serve, ask):
     assert ask(server).answer == "It is 5."
     assert ask.calls == [(2, 3)]
     assert "but no" not in str(server.requests)
-    assert "but no." in ask.of(Replied)[0].thinking
-    if ask.streams and shape != "closing tag":
+    assert ask.of(Replied)[0].thinking == ("" if "tag" in shape else MUSING)
+    if ask.streams:
         assert "but no." in "".join(event.text for event in ask.of(Delta) if event.part == "thinking")
 
 
@@ -53,6 +53,8 @@ def test_a_reply_that_thinking_left_empty_is_asked_for_again(spent, serve, ask):
     assert (finished.answer, ask.calls, ask.of(Rejected)) == ("It is 5.", [(2, 3)], [])
     assert [body["max_tokens"] for body in server.requests] == [4096, 16384, 16384]
     assert finished.usage == Usage(30, 4106)
+    first, second = ask.of(Replied)
+    assert first.estimate > second.estimate  # or the doubled usage would pass for a denser tokenizer
 
 
 def test_cut_off_thinking_is_known_by_its_missing_closing_tag(serve, ask):

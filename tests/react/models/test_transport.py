@@ -17,7 +17,7 @@ ENDLESS = {
     "silence": SILENCE,
     "keep-alives": keep_alive(),
     "a stall in the reply": broken(FIVE, ending="stall"),
-    "a slow reply": Say("Final Answer: " + "x" * 10_000, delay=0.03, stream=True),
+    "a slow reply": Say(FIVE + " x" * 5000, delay=0.03, stream=True),
     "a slow error": Raw(status=500, parts=[b" "] * 3000, delay=0.02),
     "a long Retry-After": error(429, retry_after=100),
 }
@@ -25,8 +25,8 @@ ENDLESS = {
 
 @pytest.mark.timeout(20)
 @pytest.mark.parametrize("name", ENDLESS)
-def test_the_deadline_holds(name, serve, ask):
-    assert ask(serve(then=ENDLESS[name]), max_seconds=0.12).stop == "timeout"
+def test_the_deadline_holds(name, serve, ask_every_way):
+    assert ask_every_way(serve(then=ENDLESS[name]), max_seconds=0.12).stop == "timeout"
 
 
 @pytest.mark.timeout(20)
@@ -51,6 +51,7 @@ def test_cancelling_closes_the_request(name, serve):
     assert asyncio.run(main())
 
 
+@pytest.mark.timeout(20)
 def test_leaving_a_stream_closes_the_request(serve):
     server = serve(ENDLESS["a slow reply"])
     events = Agent(Endpoint("m", server.url)).stream("Hi")
