@@ -23,7 +23,7 @@ NEW_TURN = regex.compile(
 LEFTOVER = regex.compile(
     r"(?:(?<=\n)Obs(?:e(?:r(?:v(?:a(?:t(?:io?)?)?)?)?)?)?"
     r"|(?<![\h`\"'])(?:<[|｜](?:im_end|eot_id|eom_id|end|return|endoftext|end▁of▁sentence)[|｜]>|<end_of_turn>)"
-    r"|(?<![\h`\"'])(?<!<s>[^\n]{0,200})</s>)\s*+\Z"
+    r"|(?<![\h`\"'])</s>(?<!<s>[^\n]{4,204}))\s*+\Z"
 )
 """A piece of the stop word, or an end-of-turn token, that the server left at the very end."""
 
