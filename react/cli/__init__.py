@@ -12,6 +12,7 @@ from react.errors import ReactError, UsageError
 COMMANDS = {
     "ask": "Answer one question, showing each step.",
     "chat": "Hold a conversation, with memory.",
+    "sessions": "List, show, resume, export and delete sessions.",
     "eval": "Score a model on a task suite.",
     "parse": "Explain how a reply is read.",
     "batch": "Answer a JSONL or CSV file of questions.",

@@ -1,0 +1,1 @@
+"""Answer a file of questions. `react batch` is this package at the command line."""

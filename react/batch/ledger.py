@@ -1,0 +1,200 @@
+"""Match the rows of the input with the answers that the output already holds.
+
+The rows wait in a temporary SQLite file, so memory does not grow with them, and a job is not disturbed by
+edits to its input.
+"""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from react.batch.output import RESULT_COLUMNS, as_text
+from react.batch.reading import Fields, Record, key_for, unused
+
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+CREATE TABLE rows (
+    place INTEGER PRIMARY KEY,
+    id TEXT UNIQUE,
+    own_id INTEGER,  -- whether the input gave the id
+    question BLOB,   -- a digest
+    fields TEXT,
+    result TEXT,
+    state TEXT       -- new, retry, failed, done, bad, or gone from the input
+);
+CREATE INDEX unanswered ON rows (question) WHERE NOT own_id AND state IN ('new', 'retry');
+CREATE TABLE strays (fields TEXT);
+CREATE TABLE replaced (fields TEXT);
+"""
+_PAGE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: int
+    fields: Fields
+    retry: bool
+    """Whether it failed in an earlier run."""
+
+    @property
+    def question(self) -> str:
+        return _question(self.fields)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")
+        self._db.executescript(_SCHEMA)
+        self._columns = dict.fromkeys(["id"])
+        self.plain_ascii = True
+        self.renamed = 0
+        """The rows whose id an earlier row had."""
+
+    def close(self) -> None:
+        self._db.close()
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self._columns, *RESULT_COLUMNS]
+
+    def count(self, *states: str) -> int:
+        query = "SELECT count(*) FROM rows WHERE state IN (SELECT value FROM json_each(?))"
+        return int(self._db.execute(query, [json.dumps(states)]).fetchone()[0])
+
+    def add_input(self, records: Iterable[Record]) -> None:
+        for record in records:
+            fields = _own_columns(record.fields)
+            fault = record.fault or ("" if _question(fields) else "has no question")
+            result = (
+                {"answer": "", "error": f"Line {record.line} {fault}.", "stop": "error"} if fault else None
+            )
+            own = _id(fields) if _id(fields) and not self._has(_id(fields)) else None
+            self._insert(own, fields, result, "bad" if fault else "new")
+        # Only now is it known which ids are free.
+        for place, text in self._pages("id IS NULL"):
+            fields = json.loads(text)
+            name = f"{as_text(fields['id']).strip()}#{place}" if _id(fields) else place
+            self.renamed += bool(_id(fields))
+            while self._has(_id({"id": name})):
+                name = f"{name}#{place}"
+            fields["id"] = name
+            self._db.execute(
+                "UPDATE rows SET id = ?, fields = ? WHERE place = ?", [_id(fields), json.dumps(fields), place]
+            )
+
+    def add_saved(self, saved: Iterable[Fields]) -> None:
+        """An answer belongs to the row with its id and its question."""
+        for row in saved:
+            if (
+                not self._claim(row, "id = ? AND question = ?", _id(row), _digest(row))
+                and row["stop"] != "error"
+            ):
+                self._db.execute("INSERT INTO strays VALUES (?)", [json.dumps(row)])
+        for (text,) in self._db.execute("SELECT fields FROM strays"):
+            row = json.loads(text)
+            # A row that we numbered gets another number when rows are added above it.
+            if self._claim(row, "NOT own_id AND question = ?", _digest(row)):
+                continue
+            if self._has(_id(row)):
+                self._db.execute("INSERT INTO replaced VALUES (?)", [text])
+            else:
+                self._insert(_id(row), *_split(row), "gone")
+
+    def replaced(self) -> Iterator[Fields]:
+        """Answers whose id now belongs to another question."""
+        return (json.loads(text) for (text,) in self._db.execute("SELECT fields FROM replaced"))
+
+    def waiting(self) -> Iterator[Row]:
+        """Untried rows come first, so that rows which always fail cannot hold them up."""
+        for state in ("new", "retry"):
+            for place, text in self._pages(f"state = '{state}'"):
+                yield Row(place, json.loads(text), state == "retry")
+
+    def settle(self, row: Row, result: Fields) -> None:
+        state = "failed" if result["stop"] == "error" else "done"
+        self._db.execute(
+            "UPDATE rows SET result = ?, state = ? WHERE place = ?", [self._stored(result), state, row.place]
+        )
+
+    def rows(self, with_retries: bool) -> Iterator[Fields]:
+        """The output, in the order of the input."""
+        query = (
+            "SELECT fields, result FROM rows WHERE result NOT NULL AND (? OR state != 'retry') ORDER BY place"
+        )
+        for fields, result in self._db.execute(query, [with_retries]):
+            yield json.loads(fields) | json.loads(result)
+
+    def _claim(self, saved: Fields, condition: str, *values: Any) -> bool:
+        query = f"SELECT place, fields FROM rows WHERE {condition} AND state IN ('new', 'retry') LIMIT 1"
+        if not (found := self._db.execute(query, values).fetchone()):
+            return False
+        (old, result), fields = _split(saved), json.loads(found[1])
+        # Columns that someone added to the output are kept.
+        fields |= {name: value for name, value in old.items() if name not in fields and value != ""}
+        self._columns |= dict.fromkeys(fields)
+        state = "retry" if result["stop"] == "error" else "done"
+        query = "UPDATE rows SET fields = ?, result = ?, state = ? WHERE place = ?"
+        self._db.execute(query, [self._stored(fields), self._stored(result), state, found[0]])
+        return True
+
+    def _insert(self, name: str | None, fields: Fields, result: Fields | None, state: str) -> None:
+        self._columns |= dict.fromkeys(fields)
+        values = [
+            name,
+            bool(name),
+            _digest(fields),
+            self._stored(fields),
+            result and self._stored(result),
+            state,
+        ]
+        self._db.execute("INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
+
+    def _has(self, name: str) -> bool:
+        return self._db.execute("SELECT 1 FROM rows WHERE id = ?", [name]).fetchone() is not None
+
+    def _pages(self, condition: str) -> Iterator[tuple[int, str]]:
+        """Unlike a cursor, this lets the rows be changed on the way."""
+        query = f"SELECT place, fields FROM rows NOT INDEXED WHERE place > ? AND {condition} ORDER BY place"
+        page = [(0, "")]
+        while page := self._db.execute(f"{query} LIMIT {_PAGE}", [page[-1][0]]).fetchall():
+            yield from page
+
+    def _stored(self, fields: Fields) -> str:
+        text = json.dumps(fields)
+        self.plain_ascii = self.plain_ascii and "\\u" not in text
+        return text
+
+
+def _own_columns(given: Fields) -> Fields:
+    """The input's columns, with `id` first, and with other names for those that a result would overwrite."""
+    id_key = key_for(given, "id")
+    fields = {"id": given[id_key] if id_key else None}
+    for name, value in given.items():
+        if name != id_key:
+            fields[unused(f"input_{name}", given, "_") if name.lower() in RESULT_COLUMNS else name] = value
+    return fields
+
+
+def _split(saved: Fields) -> tuple[Fields, Fields]:
+    fields = {name: value for name, value in saved.items() if name not in RESULT_COLUMNS}
+    result = {name: saved[name] for name in RESULT_COLUMNS if saved.get(name) or name != "error"}
+    return fields, result
+
+
+def _id(fields: Fields) -> str:
+    """7 and "7" are one id, since CSV cannot tell them apart."""
+    return as_text(fields["id"]).strip().encode(errors="backslashreplace").decode()
+
+
+def _question(fields: Fields) -> str:
+    value = fields.get(key_for([name for name in fields if fields[name] != ""], "question") or "question")
+    if isinstance(value, bool | list | dict):
+        return ""
+    return as_text(value).replace("\r\n", "\n").strip()
+
+
+def _digest(fields: Fields) -> bytes:
+    return hashlib.blake2b(_question(fields).encode(errors="backslashreplace"), digest_size=16).digest()

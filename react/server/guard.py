@@ -1,0 +1,68 @@
+"""Who may talk to the server, and how much they may send."""
+
+import asyncio
+import hashlib
+import ipaddress
+from collections.abc import Iterable
+
+from starlette.requests import ClientDisconnect, Request
+
+from react.errors import UsageError
+from react.server import limits
+from react.server.failures import Failure
+
+
+class Guard:
+    def __init__(self, keys: Iterable[str]) -> None:
+        keys = [keys] if isinstance(keys, str) else list(keys)
+        if not all(key and key.isascii() and key.isprintable() and key == key.strip() for key in keys):
+            raise UsageError("A key must be printable ASCII, not empty, and with no space at either end.")
+        # The time that it takes to look up a digest tells nothing about a key.
+        self._callers = set(map(_digest, keys))
+
+    def caller(self, request: Request) -> str:
+        """A name for the request's key, under which its sessions are kept."""
+        if self._callers:
+            scheme, _, key = request.headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or (caller := _digest(key.strip())) not in self._callers:
+                raise Failure(401, "invalid_api_key", "Send this server's key as Authorization: Bearer KEY.")
+            return caller[:16]
+        # A browser names the page in Origin. A page that pointed its own name at us shows in Host.
+        if "origin" in request.headers or not is_loopback(_host(request)):
+            message = "Without --api-key this server answers only programs that call it as localhost."
+            raise Failure(403, "forbidden_origin", message)
+        return "local"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise Failure(415, "unsupported_media_type", "Send the header Content-Type: application/json.")
+    too_large = Failure(413, "request_too_large", f"The request is larger than {limit:,} bytes.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(limits.UPLOAD_SECONDS):
+            async for piece in request.stream():
+                body += piece
+                if len(body) > limit:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect) as error:
+        raise Failure(408, "request_timeout", "The request's body did not arrive in time.") from error
+    return bytes(body)
+
+
+def _host(request: Request) -> str:
+    host = request.headers.get("host", "")
+    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()

@@ -1,0 +1,135 @@
+"""Read a chat-completions request, and refuse what cannot be honoured."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from react.server import limits
+from react.server.failures import Failure, invalid
+
+# Fields that would change the reply and are not supported, each with the values that ask for nothing.
+_UNSUPPORTED: dict[str, tuple[Any, ...]] = {
+    "n": (1,),
+    "logprobs": (False,),
+    "top_logprobs": (0,),
+    "logit_bias": ({},),
+    "functions": ([],),
+    "function_call": ("none",),
+    "modalities": (["text"],),
+    "audio": (),
+    "web_search_options": (),
+}
+_SAMPLING = ("temperature", "top_p", "seed", "presence_penalty", "frequency_penalty")
+_Penalty = Annotated[float, Field(ge=-2, le=2)]
+
+
+class Function(BaseModel):
+    name: str = Field(pattern=r"^[\w.:/-]{1,128}$")
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+
+
+class ClientTool(BaseModel):
+    type: Literal["function"] = "function"
+    function: Function
+
+
+class AllowedTools(BaseModel):
+    mode: Literal["auto", "required"]
+    tools: list[ClientTool]
+
+
+class ToolChoice(BaseModel):
+    function: Function | None = None
+    allowed_tools: AllowedTools | None = None
+
+
+class JsonSchema(BaseModel):
+    definition: dict[str, Any] = Field({}, alias="schema")
+
+
+class ResponseFormat(BaseModel):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: JsonSchema | None = None
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool | None = None
+
+
+class ChatRequest(BaseModel):
+    messages: list[dict[str, Any]]
+    tools: list[ClientTool] = Field([], max_length=limits.MAX_TOOLS)
+    tool_choice: Literal["none", "auto", "required"] | ToolChoice = "auto"
+    parallel_tool_calls: bool = True
+    response_format: ResponseFormat = ResponseFormat(type="text")
+    stream: bool = False
+    stream_options: StreamOptions = StreamOptions()
+    max_tokens: int | None = Field(None, ge=1)
+    max_completion_tokens: int | None = Field(None, ge=1)
+    stop: str | Annotated[list[str], Field(max_length=16)] = []
+    temperature: float | None = Field(None, ge=0, le=2)
+    top_p: float | None = Field(None, ge=0, le=1)
+    seed: int | None = None
+    presence_penalty: _Penalty | None = None
+    frequency_penalty: _Penalty | None = None
+    session: str | None = Field(None, min_length=1, max_length=128)
+    """Our one addition: the server keeps the history under this name."""
+
+    @classmethod
+    def read(cls, body: bytes) -> "ChatRequest":
+        try:
+            return cls.model_validate_json(body)
+        except ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            param = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
+            raise invalid(param or "body", f"{param or 'The body'}: {first['msg']}.") from error
+
+    @model_validator(mode="before")
+    @classmethod
+    def _supported(cls, body: Any) -> Any:
+        if not isinstance(body, dict):
+            return body
+        body = {name: value for name, value in body.items() if value is not None}
+        for name, harmless in _UNSUPPORTED.items():
+            if name in body and body[name] not in harmless:
+                advice = "Use tools and tool_choice." if name.startswith("function") else "Leave it out."
+                raise Failure(400, "unsupported_parameter", f"{name} is not supported. {advice}", name)
+        return body
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        return {name: value for name in _SAMPLING if (value := getattr(self, name)) is not None}
+
+    @property
+    def reply_limit(self) -> int | None:
+        return self.max_completion_tokens or self.max_tokens
+
+    @property
+    def answer_schema(self) -> dict[str, Any] | None:
+        wanted = self.response_format
+        if wanted.type != "json_schema":
+            return {"type": "object"} if wanted.type == "json_object" else None
+        if wanted.json_schema is None:
+            raise invalid("response_format", "A response_format of the type json_schema needs json_schema.")
+        return wanted.json_schema.definition
+
+    def chosen_tools(self) -> tuple[list[Function], bool]:
+        """The client's tools that `tool_choice` allows, and whether one of them must be called."""
+        functions = {tool.function.name: tool.function for tool in self.tools}
+        if len(functions) < len(self.tools):
+            raise invalid("tools", "Two tools have the same name.")
+        match self.tool_choice:
+            case str(mode):
+                names = [] if mode == "none" else list(functions)
+            case ToolChoice(function=Function(name=name)):
+                names, mode = [name], "required"
+            case ToolChoice(allowed_tools=AllowedTools(mode=mode, tools=allowed)):
+                names = [tool.function.name for tool in allowed]
+            case _:
+                raise invalid("tool_choice", "tool_choice must be none, auto, required, or name a function.")
+        if unknown := [name for name in names if name not in functions]:
+            raise invalid("tool_choice", f"tool_choice names {unknown[0]}, which is not in tools.")
+        if mode == "required" and not names:
+            raise invalid("tool_choice", "tool_choice asks for a call, but there are no tools.")
+        return [function for name, function in functions.items() if name in names], mode == "required"

@@ -1,0 +1,36 @@
+"""Check a client's JSON Schemas before the engine, which trusts a schema, works on them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from react.server import limits
+from react.server.failures import invalid
+from react.signature import MAX_DEPTH, Schema, resolved
+
+
+@contextmanager
+def checking(param: str, schemas: Iterable[Schema]) -> Iterator[None]:
+    """Refuse schemas that are too large, and any that make the block fail."""
+    depths = (depth for schema in schemas for depth in _depths(schema, schema, 0, ()))
+    try:
+        for count, depth in enumerate(islice(depths, limits.MAX_SCHEMA_VALUES + 1)):
+            if count == limits.MAX_SCHEMA_VALUES or depth > limits.MAX_SCHEMA_DEPTH:
+                raise invalid(param, f"{param}: the JSON Schema is too large or too deeply nested.")
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise invalid(param, f"{param}: this is not a valid JSON Schema ({error}).") from error
+
+
+def _depths(value: Any, root: Schema, depth: int, followed: tuple[Any, ...]) -> Iterator[int]:
+    """The depth of each value. A few lines of `$ref` can stand for millions."""
+    yield depth
+    if isinstance(value, dict):
+        target = value.get("$ref")
+        if isinstance(target, str) and target not in followed and len(followed) <= MAX_DEPTH:
+            yield from _depths(resolved(value, root), root, depth, (*followed, target))
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _depths(inner, root, depth + 1, followed)

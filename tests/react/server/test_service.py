@@ -1,0 +1,166 @@
+"""What a client gets back: its own tools as calls, the server's tools unseen, and sessions."""
+
+import json
+
+import openai
+import pytest
+
+from react import Agent, tool
+from react.models.base import Reply
+from react.server import asides
+from react.stores import InProcessStore
+from react.testing import ScriptedModel
+from tests.support.served import function, served
+
+WEATHER, TIME = function("weather", city="string"), function("time")
+OSLO = 'Action: weather\nAction Input: {"city": "Oslo"}'
+ROME = 'Action: weather\nAction Input: {"city": "Rome"}'
+CHARGE = "Action: charge\nAction Input: {}"
+QUESTION = [{"role": "user", "content": "Weather in Oslo and Rome?"}]
+
+
+def calls(response):
+    return [
+        (c.function.name, json.loads(c.function.arguments)) for c in response.choices[0].message.tool_calls
+    ]
+
+
+def answered(response, *results):
+    message = response.choices[0].message
+    pairs = zip(message.tool_calls, results, strict=True)
+    return [*QUESTION, message, *({"role": "tool", "tool_call_id": c.id, "content": r} for c, r in pairs)]
+
+
+def prompt(model, index=-1):
+    return "\n".join(message["content"] for message in model.requests[index].messages)
+
+
+def charging(**options):
+    charged = []
+
+    def charge() -> str:
+        charged.append(1)
+        return "receipt-77"
+
+    return tool(charge, **options), charged
+
+
+def test_calls_go_to_the_client_and_their_results_to_the_model():
+    model = ScriptedModel([f"Thought: Both.\n{OSLO}\n{ROME}", "Thought: Known.\nFinal Answer: Cold, warm."])
+    with served(Agent(model)) as server:
+        first = server.ask(QUESTION, tools=[WEATHER])
+        second = server.ask(answered(first, "cold", "warm"), tools=[WEATHER])
+    assert calls(first) == [("weather", {"city": "Oslo"}), ("weather", {"city": "Rome"})]
+    assert (first.choices[0].finish_reason, first.choices[0].message.content) == ("tool_calls", None)
+    assert (second.choices[0].finish_reason, second.choices[0].message.content) == ("stop", "Cold, warm.")
+    assert '"Rome"}] warm' in prompt(model)
+    assert second.usage.total_tokens == second.usage.prompt_tokens + second.usage.completion_tokens > 0
+
+
+def test_a_bad_call_is_corrected_before_the_client_sees_it():
+    with served(Agent(ScriptedModel(["Action: weather\nAction Input: {}", OSLO]))) as server:
+        assert calls(server.ask(QUESTION, tools=[WEATHER])) == [("weather", {"city": "Oslo"})]
+
+
+def test_without_parallel_calls_only_the_first_is_handed_over():
+    with served(Agent(ScriptedModel([f"{OSLO}\n{ROME}"]))) as server:
+        response = server.ask(QUESTION, tools=[WEATHER], parallel_tool_calls=False)
+    assert calls(response) == [("weather", {"city": "Oslo"})]
+
+
+def test_the_prompt_for_the_same_tools_is_built_once():
+    model = ScriptedModel(lambda request: OSLO)
+    with served(Agent(model)) as server:
+        for tools in ([WEATHER], [WEATHER, TIME], [WEATHER]):
+            server.ask(QUESTION, tools=tools)
+    first, other, again = model.requests
+    assert first.grammar is again.grammar and first.messages[0] is again.messages[0]
+    assert first.grammar != other.grammar
+
+
+@pytest.mark.parametrize("replies", [[CHARGE, OSLO], [f"{CHARGE}\n{OSLO}"]])
+def test_own_steps_stay_unseen_and_another_replica_remembers_them(replies):
+    charge, charged = charging()
+    model = ScriptedModel([*replies, "Final Answer: Done."])
+    agent = Agent(model, [charge], store=InProcessStore())
+    with served(agent) as one, served(agent) as other:
+        first = one.ask(QUESTION, tools=[WEATHER])
+        other.ask(answered(first, "cold"), tools=[WEATHER])
+    assert calls(first) == [("weather", {"city": "Oslo"})]
+    assert "charge" not in first.to_json() and "receipt" not in first.to_json()
+    assert charged == [1]
+    assert prompt(model).index("receipt-77") < prompt(model).index("Observation: cold")
+
+
+def test_own_steps_in_memory_are_bounded(monkeypatch):
+    monkeypatch.setattr(asides, "KEPT_IN_MEMORY", 2)
+    agent = Agent(ScriptedModel([f"{CHARGE}\n{OSLO}"] * 4), [charging()[0]])
+    with served(agent) as server:
+        for _ in range(4):
+            server.ask(QUESTION, tools=[WEATHER])
+    assert len(agent.assembly.store.sessions()) == 2
+
+
+def test_no_call_overtakes_another():
+    charge, charged = charging()
+    with served(Agent(ScriptedModel([f"{OSLO}\n{CHARGE}\n{ROME}"]), [charge])) as server:
+        assert calls(server.ask(QUESTION, tools=[WEATHER])) == [("weather", {"city": "Oslo"})]
+    assert not charged
+
+
+def test_a_tool_that_needs_approval_is_refused_even_in_a_sub_agent():
+    charge, charged = charging(approval=True)
+    inner = Agent(ScriptedModel([CHARGE, "Final Answer: Refused."]), [charge]).as_tool("clerk", "Pays.")
+    model = ScriptedModel([CHARGE, 'Action: clerk\nAction Input: {"question": "Pay."}', "Final Answer: No."])
+    with served(Agent(model, [charge, inner])) as server:
+        assert server.ask(tools=[function("charge_card")]).choices[0].message.content == "No."
+    assert not charged
+    assert "not approved" in prompt(model) and "Refused." in prompt(model)
+
+
+def test_a_client_cannot_run_a_servers_tool_by_naming_it():
+    charge, charged = charging()
+    call = {"id": "1", "type": "function", "function": {"name": "charge", "arguments": "{}"}}
+    with served(Agent(ScriptedModel([CHARGE]), [charge])) as server:
+        assert calls(server.ask(tools=[function("charge")])) == [("charge", {})]
+        assert (
+            server.post(messages=[*QUESTION, {"role": "assistant", "tool_calls": [call]}]).status_code == 400
+        )
+        assert server.post(tool_choice=function("charge")).status_code == 400
+    assert not charged
+
+
+def test_a_stop_without_an_answer_is_an_error_and_a_last_answer_is_marked():
+    model = ScriptedModel([CHARGE, CHARGE, CHARGE, "Final Answer: Perhaps."])
+    with served(Agent(model, [charging()[0]], max_steps=1)) as server:
+        with pytest.raises(openai.UnprocessableEntityError, match="step cap") as caught:
+            server.ask()
+        choice = server.ask().choices[0]
+    assert (caught.value.code, caught.value.response.headers["x-should-retry"]) == ("max_steps", "false")
+    assert (choice.message.content, choice.finish_reason) == ("Perhaps.", "length")
+
+
+def test_stop_sequences_cut_only_the_answer():
+    with served(Agent(ScriptedModel([Reply("Thought: x\nFinal Answer: a, b\nc")]))) as server:
+        assert server.ask(stop=["\n", ","]).choices[0].message.content == "a"
+
+
+def test_sessions_are_asked_for_and_belong_to_a_key():
+    model = ScriptedModel(lambda request: "Final Answer: Noted.")
+    agent = Agent(model, store=InProcessStore())
+    agent.run("The local secret.", session="s")
+    with served(agent, keys=["one", "two"]) as server:
+
+        def sees(key, **fields):
+            assert server.post({"authorization": f"Bearer {key}"}, **fields).status_code == 200
+            return "secret" in prompt(model)
+
+        server.ask("The client's secret.", user="s", extra_body={"session": "s"})
+        assert sees("one", session="s") and "local secret" not in prompt(model)
+        assert not sees("two", session="s")
+        assert not sees("one", user="s")
+
+
+def test_a_session_needs_a_store():
+    with served(Agent(ScriptedModel([]))) as server:
+        assert "--store" in server.post(session="s").json()["error"]["message"]
