@@ -34,26 +34,25 @@ def fork(source: str | None, step: int, call: int, trace: str | None, **options:
     """
     from react.cli.turn import Turn
     from react.console import Printer
-    from react.replay.forking import branch
+    from react.replay.forking import branch, check_tools
     from react.replay.runs import asked
     from react.trace import save_trace
 
     if trace:
         check_output(trace, source or "")
     recorded = _chosen(load_record(source, options.pop("session"), options.pop("store")), options["turn"])
-    reply, observation = _edits(recorded, step, call, options)
+    old_text, context = _old_text(recorded, step, call, options), context_of(options)
     if is_recording(source) and not options["tools"]:
         options["tools"] = [spec["name"] for spec in asked(recorded).tools]
     agent = build_agent(options, **_inherited(recorded, options))
-    paused, context, printer = (
-        branch(recorded, agent, step, reply, observation, call),
-        context_of(options),
-        Printer(),
-    )
+    if options["edit"]:
+        check_tools(recorded, agent.assembly.tools)  # first, so that no edit is typed in vain
+        options[options["edit"]] = _edited(old_text)
+    paused, printer = branch(recorded, agent, step, options["reply"], options["observation"], call), Printer()
 
     click.secho(f"Kept from the recording, up to step {step}:", err=True, bold=True)
     for event in paused.events:
-        Printer(answer=False).print(event)
+        printer.print(event)
     click.secho("From here on the run is live:", err=True, bold=True)
     turn = Turn(agent, "fork", context, printer)
     try:
@@ -73,23 +72,22 @@ def _chosen(events: Sequence[Event], turn: int | None) -> Sequence[Event]:
     return runs[-1 if turn is None else turn - 1]
 
 
-def _edits(
-    recorded: Sequence[Event], step: int, call: int, options: dict[str, Any]
-) -> tuple[str | None, str | None]:
-    """The new reply and the new observation. A mistake shows here, before a model is loaded."""
+def _old_text(recorded: Sequence[Event], step: int, call: int, options: dict[str, Any]) -> str:
+    """What is to be changed. A mistake shows here, before a model is loaded."""
     from react.replay.forking import find_observation, find_reply
 
     if sum(options[name] is not None for name in ("reply", "observation", "edit")) > 1:
         raise UsageError("Give only one of --reply, --observation and --edit.")
     observed = options["edit"] == "observation" or options["observation"] is not None
     event = recorded[find_observation(recorded, step, call) if observed else find_reply(recorded, step)]
-    if not options["edit"]:
-        return options["reply"], options["observation"]
     assert isinstance(event, Replied | Observed | Rejected)
-    text = click.edit(event.feedback if isinstance(event, Rejected) else event.text)
-    if text is None:
+    return event.feedback if isinstance(event, Rejected) else event.text
+
+
+def _edited(text: str) -> str:
+    if (edited := click.edit(text)) is None:
         raise UsageError("The editor closed without saving, so there is nothing to fork.")
-    return (None, text.rstrip("\n")) if observed else (text.rstrip("\n"), None)
+    return edited.rstrip("\n")
 
 
 def _inherited(recorded: Sequence[Event], options: dict[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,8 @@ def view(traces: tuple[str, ...], out: str | None, session: str | None, store: s
         elif path.name in ("results.jsonl", "summary.json") and (path.parent / "traces").is_dir():
             page.add_eval(path.parent)
         else:
-            page.add_trace(load_record(trace), path.name, shlex.quote(trace))
+            alike = sum(Path(other).name == path.name for other in traces) > 1
+            page.add_trace(load_record(trace), trace if alike else path.name, shlex.quote(trace))
     if session is not None:  # the store's URL may hold a password, so the page does not get it
         page.add_trace(load_record(None, session, store), session, f"--session {shlex.quote(session)}")
 

@@ -172,6 +172,8 @@ def _deed(event: Event) -> str:
             return f"runs {call.tool}"
         case Rejected(fault=fault):
             return f"rejects the reply ({fault})"
+        case Noted("last_step"):
+            return "gives up on tools, at the step cap or stuck"
         case Noted(kind):
             return f"adds a note ({kind})"
         case Finished(answer, stop):

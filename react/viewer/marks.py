@@ -8,7 +8,8 @@ from react.parser import Outcome, Retry
 
 def marks(text: str, outcome: Outcome) -> dict[str, Any]:
     """Pieces, not offsets, since JavaScript counts characters differently. They add up to `text`."""
-    fault = outcome.span if isinstance(outcome, Retry) and outcome.fault != "prose" else (0, 0)
+    prose = isinstance(outcome, Retry) and outcome.fault == "prose"  # unmarked text, which is no thought
+    fault = outcome.span if isinstance(outcome, Retry) and not prose else (0, 0)
     spans = [fault, *(repair.span for repair in outcome.repairs), *((a, b) for _, a, b in outcome.spans)]
     cuts = sorted({0, len(text), *(min(at, len(text)) for span in spans for at in span)})
     place = {at: index for index, at in enumerate(cuts)}
@@ -19,7 +20,8 @@ def marks(text: str, outcome: Outcome) -> dict[str, Any]:
             piece.update(values)
 
     for label, start, end in outcome.spans:
-        mark(start, end, label=label)
+        if not (prose and label == "thought"):
+            mark(start, end, label=label)
     for repair in outcome.repairs:
         mark(*repair.span, repair=repair.name)
     mark(*fault, fault=True)

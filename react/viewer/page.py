@@ -14,7 +14,7 @@ from typing import Any
 from react.events import Event
 from react.viewer.story import Story
 
-STYLES = ("theme.css", "run.css", "evals.css")
+STYLES = ("theme.css", "diagram.css", "cards.css", "charts.css", "evals.css", "run.css")
 SCRIPTS = ("dom.js", "diagram.js", "charts.js", "cards.js", "run.js", "evals.js", "main.js")
 
 

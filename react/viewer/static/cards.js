@@ -64,7 +64,7 @@ function questionCard(turn) {
 // Each call stores only what it added to the call before, so walk back until the prompt is whole.
 function keptMessages({ steps }, index) {
   const parts = [];
-  for (let wanted = steps[index].kept; wanted > 0 && index-- > 0; ) {
+  for (let wanted = steps[index].kept; wanted > 0 && index-- > 0;) {
     const { kept, sent } = steps[index];
     if (sent && kept < wanted) {
       parts.unshift(sent.slice(0, wanted - kept));
@@ -88,14 +88,18 @@ function promptCard(story, index) {
   const fresh = (from, to = Infinity) => sent.slice(Math.max(from - kept, 0), Math.max(to - kept, 0));
   const group = (name, messages) =>
     messages.length > 0 &&
-    fold([`${name}: ${count(messages.length, "message")} `, chip("prompt", "new")], () => messageList(messages, "new"));
+    fold([`${name}: ${count(messages.length, "message")} `, chip("prompt", "new")], () =>
+      messageList(messages, "new"),
+    );
   const examples = Math.max(preamble, 1);
   return card(
     "prompt",
     "Prompt",
     `${count(kept + sent.length, "message")}, ${number(sent.length)} new · ${count(usage.prompt_tokens, "token")}`,
     kept > 0 &&
-      fold(`${count(kept, "message")} as in the last request`, () => messageList(keptMessages(story, index), "old")),
+      fold(`${count(kept, "message")} as in the last request`, () =>
+        messageList(keptMessages(story, index), "old"),
+      ),
     summary ? group("The request for a summary", fresh(0, 1)) : messageList(fresh(0, 1), "new"),
     group("Worked examples", fresh(1, examples)),
     fresh(examples, question).length > 2
@@ -109,7 +113,10 @@ function replyCard(step, turn) {
   const piece = ({ text, label, repair, fault }) =>
     el(
       `span.mark.is-${label ?? "plain"}.${repair ? "repaired" : ""}.${fault && step.feedback ? "faulty" : ""}`,
-      { title: [LABELS[label], repair && `repaired: ${words(repair)}`].filter(Boolean).join(", ") || undefined },
+      {
+        title:
+          [LABELS[label], repair && `repaired: ${words(repair)}`].filter(Boolean).join(", ") || undefined,
+      },
       text,
     );
   const used = Object.keys(LABELS).filter((label) => step.pieces.some((piece) => piece.label === label));
@@ -137,17 +144,25 @@ function verdict(step, turn) {
   if (step.calls.length) return `Read as ${count(step.calls.length, "call")}.`;
   if (step.last && turn.answer) return "Read as the answer.";
   if (step.truncated) return "Cut off before its end.";
-  return step.purpose === "last_step" ? "Only an answer would do here, and this is none." : "Nothing came of it.";
+  return step.purpose === "last_step"
+    ? "Only an answer would do here, and this is none."
+    : "Nothing came of it.";
 }
 
 function parserCard(step, turn) {
-  const repair = ({ name, text }) => el("li", chip("parser", words(name)), " ", text && el("code", clip(text, 160)));
+  const repair = ({ name, text }) =>
+    el("li", chip("parser", words(name)), " ", text && el("code", clip(text, 160)));
   return card(
     "parser",
     "Parser",
-    [verdict(step, turn), " ", step.repairs.length ? `${count(step.repairs.length, "repair")}.` : "No repairs."],
+    [
+      verdict(step, turn),
+      " ",
+      step.repairs.length ? `${count(step.repairs.length, "repair")}.` : "No repairs.",
+    ],
     step.repairs.length > 0 && el("ul.repairs", step.repairs.slice(0, 50).map(repair)),
-    step.reread && el("p.faint", "The marks are this release’s reading, which differs from the recorded calls."),
+    step.reread &&
+      el("p.faint", "The marks are this release’s reading, which differs from the recorded calls."),
   );
 }
 
@@ -180,7 +195,9 @@ function toolsCard(step, turn) {
 }
 
 function feedbackCard(step, turn) {
-  const facts = isEdited(turn, step, "observation") ? chip("feedback", "edited in a fork") : "sent as the observation";
+  const facts = isEdited(turn, step, "observation")
+    ? chip("feedback", "edited in a fork")
+    : "sent as the observation";
   return card("feedback", "Feedback", facts, block(step.feedback.text), remarks(step));
 }
 
@@ -202,7 +219,8 @@ function summaryCard(story, index) {
     el("div.gauges", bar("Before", "memory.pale", before), bar("After", "memory", after)),
     el(
       "div.pair",
-      replaced && el("div", el("h4", `The old ${unit}s, as the summary’s writer saw them`), block(replaced, 700)),
+      replaced &&
+        el("div", el("h4", `The old ${unit}s, as the summary’s writer saw them`), block(replaced, 700)),
       el("div", el("h4", "What stands for them now"), block(summary || "Nothing: they were dropped.")),
     ),
     remarks(step),
@@ -223,7 +241,13 @@ function answerCard(step, turn) {
 function forkHint(story, step) {
   if (!story.source || !step.number || step.purpose === "continue") return null;
   const turn = story.turns.length > 1 ? ` --turn ${step.turn + 1}` : "";
-  const command = (part) => el("code", `react fork ${story.source}${turn} --step ${step.number} --edit ${part}`);
+  const command = (part) =>
+    el("code", `react fork ${story.source}${turn} --step ${step.number} --edit ${part}`);
   const observed = step.feedback || step.calls.some((call) => call.status);
-  return el("aside.fork", el("span", "What if this step had gone otherwise?"), command("reply"), observed && command("observation"));
+  return el(
+    "aside.fork",
+    el("span", "What if this step had gone otherwise?"),
+    command("reply"),
+    observed && command("observation"),
+  );
 }

@@ -19,7 +19,10 @@ function barChart({ title, series, format, limit, onPick }) {
     });
     return svg(`path.${style}`, { d: bars.join("") });
   });
-  const cursor = svg("rect.cursor", { y: 0, width: Math.max(1, slots / 150), height: CHART_HEIGHT });
+  const cursor = svg(gap ? "rect.cursor" : "rect.cursor.thin", {
+    width: gap ? 1 : slots / 150,
+    height: CHART_HEIGHT,
+  });
 
   function pick(event) {
     const box = plot.getBoundingClientRect();
@@ -36,8 +39,8 @@ function barChart({ title, series, format, limit, onPick }) {
       pointerdown: pick,
       pointermove: pick,
     },
-    cursor,
     paths,
+    cursor,
     limit ? svg("path.limit", { d: `M0 ${CHART_HEIGHT - limit * scale}H${slots}` }) : null,
   );
   const legend = el("div.legend");
@@ -67,7 +70,11 @@ function costCharts({ steps }, onPick) {
       onPick,
       series: [
         { name: "cached", style: "prompt.pale", values: tokens((usage) => usage.cached_tokens) },
-        { name: "fresh", style: "prompt", values: tokens((usage) => usage.prompt_tokens - usage.cached_tokens) },
+        {
+          name: "fresh",
+          style: "prompt",
+          values: tokens((usage) => usage.prompt_tokens - usage.cached_tokens),
+        },
         { name: "written", style: "model", values: tokens((usage) => usage.completion_tokens) },
       ],
     }),
@@ -112,7 +119,13 @@ function promptShares({ memory }) {
   ].filter(([, , size]) => size);
   const total = sum(parts.map(([, , size]) => size));
   return [
-    el("div.shares", parts.map(([style, , size]) => sized(el(`i.${style}`), size / total))),
-    el("div.legend", parts.map(([style, name, size]) => legendItem(style, name, number(size)))),
+    el(
+      "div.shares",
+      parts.map(([style, , size]) => sized(el(`i.${style}`), size / total)),
+    ),
+    el(
+      "div.legend",
+      parts.map(([style, name, size]) => legendItem(style, name, number(size))),
+    ),
   ];
 }

@@ -34,7 +34,9 @@ function arrowhead(path) {
 }
 
 function loopDiagram(onPick) {
-  const edges = EDGES.map(([path, place]) => svg(`g.edge.${place}`, { "data-place": place }, arrowhead(path)));
+  const edges = EDGES.map(([path, place]) =>
+    svg(`g.edge.${place}`, { "data-place": place }, arrowhead(path)),
+  );
   const nodes = Object.entries(NODES).map(([place, [x, y, label]]) =>
     svg(
       `g.node.${place}`,

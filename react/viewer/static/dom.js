@@ -3,7 +3,8 @@
 // Building blocks. Text reaches the page only through `fill`, as text nodes.
 
 // Characters that are invisible or reorder their neighbours are shown by their code.
-const HIDDEN = /([\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}])/u;
+const HIDDEN =
+  /([\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}])/u;
 const LONG_TEXT = 1600;
 
 function fill(node, attributes, children) {
@@ -71,6 +72,7 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 
 function duration(seconds) {
+  if (seconds > 0 && seconds < 0.0001) return "<0.1 ms";
   if (seconds < 0.0095) return `${+(seconds * 1000).toFixed(1)} ms`;
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
   return seconds < 100 ? `${seconds.toFixed(1)} s` : `${number(seconds)} s`;

@@ -12,12 +12,21 @@ function totalsCard({ name, setup, totals }, index, differing) {
   range.style.left = `${interval[0] * 100}%`;
   const figure = (value, text) => el("div.figure", el("b", value), el("span", text));
   const setting = (key) =>
-    chip("prompt", DIGEST.test(setup[key]) ? `${key} #${setup[key].slice(0, 4)}` : `${key} ${clip(JSON.stringify(setup[key] ?? null), 60)}`);
+    chip(
+      "prompt",
+      DIGEST.test(setup[key])
+        ? `${words(key)} differs`
+        : `${key} ${clip(JSON.stringify(setup[key] ?? null), 60)}`,
+    );
   return el(
     "section.totals",
     el("header", letter(index), el("h2", setup.model ?? name), el("span.facts", name)),
     el("div.findings", differing.map(setting)),
-    el("p.score", el("b", percent(solved / tasks)), ` ${solved} of ${tasks} solved · 95% interval ${interval.map(percent).join("–")}`),
+    el(
+      "p.score",
+      el("b", percent(solved / tasks)),
+      ` ${solved} of ${tasks} solved · 95% interval ${interval.map(percent).join("–")}`,
+    ),
     el("div.gauge.interval", sized(el("i.answer"), solved / tasks), range),
     el(
       "div.figures",
@@ -40,7 +49,10 @@ function resultCell(task) {
       `${opens ? "button" : "div"}.result`,
       opens ? { click: () => go(task.story) } : {},
       chip(task.solved ? "answer" : "feedback", task.solved ? "✓ solved" : `✕ ${clip(task.fault, 60)}`),
-      el("span.facts", `${count(task.steps, "step")} · ${count(sum(Object.values(task.tokens)), "token")} · ${duration(task.seconds)}`),
+      el(
+        "span.facts",
+        `${count(task.steps, "step")} · ${count(sum(Object.values(task.tokens)), "token")} · ${duration(task.seconds)}`,
+      ),
       el("span.said", clip(task.answer, 200) || `No answer (${words(task.stop)})`),
     ),
   );
@@ -55,13 +67,18 @@ function taskRow(results) {
 function evalsView(evals) {
   const keys = new Set(evals.flatMap(({ setup }) => Object.keys(setup)));
   const varies = (key) => new Set(evals.map(({ setup }) => JSON.stringify(setup[key]))).size > 1;
-  const differing = [...keys].filter((key) => !["model", "summary_model", "--model"].includes(key) && varies(key));
+  const followsTheModel = (key) => varies("model") && key.includes("model");
+  const differing = [...keys].filter((key) => varies(key) && !followsTheModel(key));
 
   const tasks = new Map(); // by question too, since two suites may use one id
   evals.forEach((results, column) => {
     for (const task of results.tasks) {
       const key = JSON.stringify([task.id, task.question]);
-      if (!tasks.has(key)) tasks.set(key, evals.map(() => null));
+      if (!tasks.has(key))
+        tasks.set(
+          key,
+          evals.map(() => null),
+        );
       tasks.get(key)[column] = task;
     }
   });
@@ -70,12 +87,19 @@ function evalsView(evals) {
   const filters = [
     ["All", () => true],
     ["Failed", failed],
-    ...(evals.length > 1 ? [["Disagree", (results) => failed(results) && results.some((task) => task?.solved)]] : []),
+    ...(evals.length > 1
+      ? [["Disagree", (results) => failed(results) && results.some((task) => task?.solved)]]
+      : []),
   ];
 
   let chosen = 0;
   const [body, more] = [el("tbody"), el("div")];
-  const search = el("input", { type: "search", placeholder: "Find a task", "aria-label": "Find a task", input: () => draw() });
+  const search = el("input", {
+    type: "search",
+    placeholder: "Find a task",
+    "aria-label": "Find a task",
+    input: () => draw(),
+  });
   const buttons = filters.map(([name, test], index) =>
     el("button", { click: () => draw(index) }, `${name} ${number(all.filter(test).length)}`),
   );
@@ -83,18 +107,26 @@ function evalsView(evals) {
   function draw(filter = chosen, limit = ROWS_AT_ONCE) {
     chosen = filter;
     const wanted = search.value.toLowerCase();
-    const mentions = (task) => task && [task.id, task.kind, task.question].join(" ").toLowerCase().includes(wanted);
+    const mentions = (task) =>
+      task && [task.id, task.kind, task.question].join(" ").toLowerCase().includes(wanted);
     const found = all.filter((results) => filters[chosen][1](results) && results.some(mentions));
     buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
     put(body, found.slice(0, limit).map(taskRow));
-    put(more, found.length > limit && el("button", { click: () => draw(chosen, Infinity) }, `Show all ${number(found.length)}`));
+    put(
+      more,
+      found.length > limit &&
+        el("button", { click: () => draw(chosen, Infinity) }, `Show all ${number(found.length)}`),
+    );
   }
   draw();
 
   const headings = evals.map(({ name, setup }, index) => el("th", letter(index), " ", setup.model ?? name));
   return el(
     "div.evals",
-    el("div.setups", evals.map((results, index) => totalsCard(results, index, differing))),
+    el(
+      "div.setups",
+      evals.map((results, index) => totalsCard(results, index, differing)),
+    ),
     el("div.filters", buttons, search),
     el("table", el("thead", el("tr", el("th", "Task"), headings)), body),
     more,

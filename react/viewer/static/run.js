@@ -52,7 +52,8 @@ function runView(story, onMove) {
   function show(at, place = 0) {
     if (at < 0 || at >= steps.length) return;
     const step = steps[at];
-    if (step.turn !== steps[index]?.turn) put(overview, turnOverview(story, turns[step.turn], show, nextTrouble));
+    if (step.turn !== steps[index]?.turn)
+      put(overview, turnOverview(story, turns[step.turn], show, nextTrouble));
     rows[index]?.removeAttribute("aria-current");
     index = at;
     rows[index].setAttribute("aria-current", "step");
@@ -60,7 +61,10 @@ function runView(story, onMove) {
     cards.forEach((card, n) => card.addEventListener("click", () => point(n, false)));
     put(sheet, cards, forkHint(story, step));
     put(shares, promptShares(step));
-    put(position, step.number ? `Step ${step.number} of ${turns[step.turn].steps}` : gist(step, turns[step.turn])[1]);
+    put(
+      position,
+      step.number ? `Step ${step.number} of ${turns[step.turn].steps}` : gist(step, turns[step.turn])[1],
+    );
     for (const chart of [...costs, ...memories]) chart.select(index);
     sheet.scrollTop = 0;
     reveal(rows[index], list);
@@ -72,7 +76,10 @@ function runView(story, onMove) {
     if (!cards[at]) return;
     focus = at;
     cards.forEach((card, n) => card.classList.toggle("lit", n === focus));
-    diagram.light(cards.map((card) => card.dataset.place), cards[focus].dataset.place);
+    diagram.light(
+      cards.map((card) => card.dataset.place),
+      cards[focus].dataset.place,
+    );
     if (scroll) reveal(cards[focus], sheet);
   }
 
@@ -84,24 +91,45 @@ function runView(story, onMove) {
     show(later < 0 ? steps.findIndex(test) : later, -1);
   }
 
-  const heading = (turn, n) => el("h2", { title: clip(turn.question, 300) }, `Turn ${n + 1} · ${clip(turn.question, 60)}`);
+  const heading = (turn, n) =>
+    el("h2", { title: clip(turn.question, 300) }, `Turn ${n + 1} · ${clip(turn.question, 60)}`);
   const list = el(
     "nav.steps",
     { "aria-label": "Steps" },
     turns.map((turn, n) => [turns.length > 1 && heading(turn, n), rows.slice(turn.first, turn.last + 1)]),
   );
-  const hint = (keys, text) => el("span", keys.map((key) => el("kbd", key)), " ", text);
+  const hint = (keys, text) =>
+    el(
+      "span",
+      keys.map((key) => el("kbd", key)),
+      " ",
+      text,
+    );
   const controls = el(
     "div.controls",
     el("button", { click: back }, "← Back"),
     el("button.primary", { click: forward }, "Next →"),
     position,
-    el("span.hints", hint(["←", "→"], "round the loop"), hint(["↑", "↓"], "steps"), hint(["N"], "next trouble")),
+    el(
+      "span.hints",
+      hint(["←", "→"], "round the loop"),
+      hint(["↑", "↓"], "steps"),
+      hint(["N"], "next trouble"),
+    ),
   );
   const panels = el(
     "aside.panels",
-    el("section", el("h2", "Each step"), costs.map((chart) => chart.node)),
-    el("section", el("h2", "Memory"), shares, memories.map((chart) => chart.node)),
+    el(
+      "section",
+      el("h2", "Each step"),
+      costs.map((chart) => chart.node),
+    ),
+    el(
+      "section",
+      el("h2", "Memory"),
+      shares,
+      memories.map((chart) => chart.node),
+    ),
   );
 
   return {
@@ -136,7 +164,10 @@ function turnOverview(story, turn, show, nextTrouble) {
   const finding = ([name, test]) => {
     const times = steps.filter(test).length;
     const click = () => nextTrouble((step) => story.turns[step.turn] === turn && test(step));
-    return times > 0 && el(`button.chip.${name === "repaired" ? "parser" : "feedback"}`, { click }, `${name} ×${number(times)}`);
+    return (
+      times > 0 &&
+      el(`button.chip.${name === "repaired" ? "parser" : "feedback"}`, { click }, `${name} ×${number(times)}`)
+    );
   };
   const outcome = `button.chip.${turn.stop === "answer" ? "answer" : "feedback"}`;
   return [

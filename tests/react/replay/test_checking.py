@@ -175,7 +175,7 @@ def test_a_changed_observation_shows_in_the_next_prompt():
 
 
 def test_other_settings_depart():
-    assert replay(clean(), max_steps=1).departure.replayed == "adds a note (last_step)"
+    assert replay(clean(), max_steps=1).departure.replayed.startswith("gives up on tools")
     assert replay(clean(), tools=[pay]).departure.replayed == "rejects the reply (unknown_tool)"
 
 
