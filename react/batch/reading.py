@@ -76,7 +76,7 @@ def read_records(path: Path, encoding: str) -> Iterator[Record]:
         head = list(islice(file, HEADER_WITHIN))
         head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
         lines, opening = enumerate(chain(head, file), 1), "".join(head).lstrip()[:1]
-        if opening == "[" and path.suffix.lower() == ".json":
+        if regex.match(r"\s*+\[\s*+\{", "".join(head)):
             raise UsageError(f"{path} is one JSON list. Write one object a line, as jq -c '.[]' does.")
         if opening == "{" or (path.suffix.lower() in (".jsonl", ".ndjson") and not _header(head)):
             yield from (_json_record(number, line) for number, line in lines if line.strip())

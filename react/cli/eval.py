@@ -1,14 +1,19 @@
 """`react eval`: score a model on a suite."""
 
+import functools
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from react.cli.options import agent_options, build_agent, context_of
+from react.errors import UsageError
 from react.text import printable
+
+if TYPE_CHECKING:
+    from react.batch.spreading import Spread
 
 # What can change a result without showing in the agent.
 _UNSEEN = ("context", "fallback", "mcp", "prices", "sql", "window")
@@ -32,6 +37,8 @@ _COUNT = click.IntRange(min=1)
     type=click.Path(dir_okay=False, path_type=Path),
     help="Keep replies in this file, and reuse them.",
 )
+@click.option("--ray", metavar="ADDRESS", help="Run the tasks on this Ray cluster: HOST:PORT, or auto.")
+@click.option("--concurrency", "-j", type=_COUNT, metavar="N", help="Tasks at once, on Ray. [default: 8]")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one object.")
 @agent_options
 def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **options: Any) -> None:
@@ -43,7 +50,7 @@ def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **opt
     from react.evaluation.folder import Folder, file_name
     from react.evaluation.identity import digest, setup_of
 
-    everything = load_suite(suite)
+    everything, spread = load_suite(suite), _spread(options)
     tasks = select(
         everything, **{name: options[name] for name in ("ids", "kinds", "sample", "seed", "limit")}
     )
@@ -54,7 +61,7 @@ def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **opt
 
     solved = [folder.rows[task.id].solved for task in tasks if task.id in folder.rows]
     _say(f"{setup['model']}: {len(tasks)} tasks, {len(solved)} already done. Results go to {out}")
-    for row in folder.run(tasks, context, cache):
+    for row in folder.run(tasks, context, cache, spread):
         solved.append(row.solved)
         verdict = "solved" if row.solved else f"failed ({row.fault})"
         progress = f"[{len(solved)}/{len(tasks)}, {sum(solved)} solved]"
@@ -68,6 +75,17 @@ def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **opt
     if errors := summary["stops"].get("error"):
         _say(f"The model failed on {errors} of the tasks, which count as unsolved. Run again to redo them.")
         sys.exit(1)
+
+
+def _spread(options: dict[str, Any]) -> "Spread | None":
+    if options["ray"]:
+        from react.batch.cluster import on_ray
+
+        build = functools.partial(build_agent, options)
+        return functools.partial(on_ray, options["ray"], build, concurrency=options["concurrency"] or 8)
+    if options["concurrency"]:
+        raise UsageError("--concurrency is for --ray. Without it, tasks run one at a time.")
+    return None
 
 
 def _say(line: str) -> None:

@@ -1,5 +1,7 @@
 """Run tasks into a folder of results, going on from whatever it already holds."""
 
+import asyncio
+import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,6 +12,7 @@ import regex
 from pydantic import ValidationError
 
 from react.agent import Agent
+from react.batch.spreading import Spread
 from react.errors import ModelError, UsageError
 from react.evaluation.identity import Keys, digest
 from react.evaluation.suite import Task
@@ -37,20 +40,28 @@ class Folder:
         }
 
     def run(
-        self, tasks: Sequence[Task], context: Mapping[str, Any] | None = None, cache: Path | None = None
+        self,
+        tasks: Sequence[Task],
+        context: Mapping[str, Any] | None = None,
+        cache: Path | None = None,
+        spread: Spread | None = None,
     ) -> Iterator[Row]:
         """Evaluate the tasks that have no result yet. Each is saved before it is yielded."""
         # Tasks with the same tools share the start of their prompts, which a server can then keep.
         waiting = sorted((task for task in tasks if task.id not in self.rows), key=lambda task: task.tools)
-        keys = [self._key(task) for task in waiting]  # a broken tool file shows now, and not an hour in
+        keys = {task.id: self._key(task) for task in waiting}  # so a broken tool file shows now
         (self._path / "traces").mkdir(parents=True, exist_ok=True)
         self._write_summary()
         _replace(self._results, "".join(f"{row.model_dump_json()}\n" for row in self.rows.values()))
         errors = 0
+        here = ((task, evaluate(self._agent, task, context, cache)) for task in waiting)
+        outcomes = spread(functools.partial(_evaluate, context, cache), waiting) if spread else here
         try:
-            for task, key in zip(waiting, keys, strict=True):
-                row, events = evaluate(self._agent, task, context, cache)
-                row.key, row.trace = key, f"traces/{file_name(task.id)}.jsonl"
+            for task, outcome in outcomes:
+                if isinstance(outcome, Exception):
+                    raise ModelError(f"{task.id}: {outcome}")
+                row, events = outcome
+                row.key, row.trace = keys[task.id], f"traces/{file_name(task.id)}.jsonl"
                 save_trace(events, self._path / row.trace)
                 with self._results.open("a", encoding="utf-8") as file:
                     file.write(f"{row.model_dump_json()}\n")
@@ -62,6 +73,7 @@ class Folder:
                         f"{row.fault} Stopped after {errors} failures in a row; run again to go on."
                     )
         finally:
+            outcomes.close()
             self._write_summary()
 
     def _check_setup(self) -> None:
@@ -86,6 +98,10 @@ class Folder:
     def _write_summary(self) -> None:
         summary = summarise(list(self.rows.values())) | {"setup": self._setup}
         _replace(self._summary, json.dumps(summary, ensure_ascii=False, indent=2) + "\n")
+
+
+async def _evaluate(context: Mapping[str, Any] | None, cache: Path | None, agent: Agent, task: Task) -> Any:
+    return await asyncio.to_thread(evaluate, agent, task, context, cache)
 
 
 def file_name(text: str) -> str:

@@ -66,7 +66,7 @@ def test_json_lines_end_only_at_line_breaks(tmp_path):
     [
         ("in.csv", "id,prompt\n1,a\n", 'no column named "question"'),
         ("in.xlsx", b"PK\x03\x04", "Save it as CSV"),
-        ("in.json", '[{"question": "a"}]', "one object a line"),
+        ("in.jsonl", '[\n {"question": "a"}]', "one object a line"),
     ],
 )
 def test_other_files_get_a_message(tmp_path, name, data, words):
