@@ -34,23 +34,23 @@ class Survey:
     def once(self) -> Iterator[Exchange | Pause]:
         """Of many runs that start together, one asks and the others wait for it."""
         facts, pause = self.facts, 0.01
-        while not facts.surveying.acquire(blocking=False):
-            if facts.surveyed or pause > 2 * PATIENCE:
-                return
+        while facts.surveying and pause < 2 * PATIENCE:
             check_time(self.deadline, pause)
             yield Pause(pause)
             pause *= 1.5
+        if facts.surveyed:
+            return
+        facts.surveying = True
         try:
-            if not facts.surveyed:
-                yield from self._survey()
-                check_time(self.deadline)
-                facts.surveyed = self._failure != "unreachable"  # it may be up by the next call
+            yield from self._survey()
+            check_time(self.deadline)
+            facts.surveyed = self._failure != "unreachable"  # it may be up by the next call
         finally:
-            facts.surveying.release()
+            facts.surveying = False
 
     def _survey(self) -> Iterator[Exchange]:
         facts, provider = self.facts, self.facts.address.provider
-        if provider is PROVIDERS["fireworks"]:
+        if provider == PROVIDERS["fireworks"]:
             facts.server = "fireworks"
         if provider and not provider.lists_window:
             return
@@ -79,7 +79,7 @@ class Survey:
                 entry = entries[0]
         window = next(filter(None, (count(dig(entry, *path)) for path in _WINDOW_FIELDS)), 0)
         self.facts.narrow(window)
-        if dig(entry, "top_provider") is not None or address.provider is PROVIDERS["openrouter"]:
+        if dig(entry, "top_provider") is not None or address.provider == PROVIDERS["openrouter"]:
             self.facts.drops_messages = 0 < window <= 8192
         return window > 0
 

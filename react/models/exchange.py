@@ -27,8 +27,6 @@ class Exchange:
     failure: Literal["", "unreachable", "silent", "broken", "late"] = ""
     detail: str = ""
     """The network's own words for the failure."""
-    done: bool = False
-    """The body has said that it is over."""
     finished: bool = False
     """Nothing more is worth reading."""
     received: bytearray = field(default_factory=bytearray, repr=False)

@@ -1,6 +1,5 @@
 """What an endpoint was told, and what it has learned."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,7 +32,7 @@ class Facts:
 
     server: str = ""
     surveyed: bool = False
-    surveying: threading.Lock = field(default_factory=threading.Lock)
+    surveying: bool = False
     drops_messages: bool = False
     """It shortens a long prompt without a word."""
     can_rehearse: bool = False

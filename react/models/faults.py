@@ -45,8 +45,8 @@ _ADVICE: dict[Kind, str] = {
     "refusal": "refused the request",
 }
 _WINDOW = re.compile(
-    r"(?:maximum (?:context|prompt) length (?:is|of)|should be \[1,|must be <=|tokens allowed|context (?:length|size)"
-    r"(?: of only| of| is)?|\blimit:?) \(?(\d{3,9})|(\d{3,9}) maximum",
+    r"(?:maximum (?:context|prompt) length (?:is|of)|should be \[1,|must be <=|tokens allowed"
+    r"|context (?:length|size)(?: of only| of| is)?|\blimit:?) \(?(\d{3,9})|(\d{3,9}) maximum",
     re.IGNORECASE,
 )
 _TOOL_CALL = re.compile(r"error parsing tool call: raw='(.*)'(?:, err=|$)", re.DOTALL)

@@ -31,10 +31,8 @@ def local_model(name: str, **options: Any) -> Endpoint:
         path = prepared(name)
     with _starting:
         server, key = _serve(path.resolve(), options.get("window") or WINDOW)
-    defaults: dict[str, Any] = {"max_tokens": MAX_TOKENS, "timeout": 3600.0}
-    endpoint = Endpoint(name, f"{server.listening_address}/v1", **defaults | options | {"api_key": key})
-    endpoint.origin = f"{path.resolve()} {path.stat().st_mtime_ns}"  # the port differs in each process
-    return endpoint
+    options = {"max_tokens": MAX_TOKENS, "timeout": 3600.0, **options, "api_key": key}
+    return Endpoint(name, f"{server.listening_address}/v1", **options)
 
 
 def _checked(path: Path) -> Path:

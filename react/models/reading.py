@@ -1,6 +1,7 @@
 """Read a completion from bytes, whether it comes as server-sent events or as one JSON document."""
 
 import json
+import math
 import re
 import time
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from react.models.exchange import MAX_BYTES, Exchange, count, dig, items, load
 from react.models.faults import Fault, read_fault
 from react.text import encodable
 
+LINGER = 0.2  # seconds to wait after [DONE] for the end of the response, which keeps its connection usable
 _EVENT_STREAM = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry|error|):")
 _OWN_ACTION = re.compile(r"^[ \t*]*Action[ \t*]*:|<tool_call>", re.MULTILINE)
 _MARKED = re.compile(r"Action:|Final Answer:|<tool_call>|<function")
@@ -32,6 +34,7 @@ class Completion(Exchange):
     _thoughts: list[str] = field(default_factory=list)
     _calls: dict[Any, list[str]] = field(default_factory=dict)
     _fault: Fault | None = None
+    _done: bool = False
     _streaming: bool = False
     _error_follows: bool = False
     _unread: str = ""
@@ -40,7 +43,7 @@ class Completion(Exchange):
 
     def feed(self, data: bytes) -> Chunk | None:
         self._size += len(data)
-        if self.done or self._size > MAX_BYTES:
+        if self._done or self._size > MAX_BYTES:
             self.finished = True
             return None
         self.received += data
@@ -96,7 +99,7 @@ class Completion(Exchange):
 
     def _end_stream(self) -> Fault | None:
         self._read_lines(self.received)
-        whole = self.finish or (self.done and self._holds_a_reply)
+        whole = self.finish or (self._done and self._holds_a_reply)
         return self._fault or (None if whole else Fault(200, "a stream that broke off"))
 
     def _read_document(self) -> Fault | None:
@@ -125,14 +128,15 @@ class Completion(Exchange):
 
     def _read_data(self, data: str) -> None:
         if data == "[DONE]":
-            self.done = True
+            self._done = True
+            self.deadline = min(time.monotonic() + LINGER, self.deadline or math.inf)
         elif self._error_follows:
             self._fail(read_fault(200, data))
         elif (event := load(self._unread + data)) is None:
             if self._unread or data.startswith("{"):  # an event may span lines; other text is a keep-alive
                 self._unread += data
                 self.finished |= len(self._unread) > 2**16
-        elif not self.done:
+        elif not self._done:
             self._unread = ""
             self._read_event(event)
 

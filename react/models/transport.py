@@ -9,9 +9,7 @@ import concurrent.futures
 import functools
 import json
 import os
-import socket
 import ssl
-import threading
 import time
 from collections.abc import AsyncGenerator, Awaitable, Generator, Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +23,7 @@ import openai
 from react.models.base import Chunk
 from react.models.exchange import Exchange
 from react.models.faults import read_fault
+from react.models.watchdog import watch
 from react.text import encodable
 
 CONNECT_SECONDS = 10.0
@@ -47,12 +46,13 @@ def perform(exchange: Exchange) -> Generator[Chunk, None, None]:
             response = _send(client, exchange)
         try:
             exchange.status = response.status_code
-            with _hanging_up(response, exchange.deadline):
-                for data in response.iter_bytes():
-                    if chunk := exchange.feed(data):
-                        yield chunk
-                    if exchange.finished or (exchange.done and not _reusable(response)):
-                        break
+            watch(response, exchange.deadline)
+            for data in response.iter_bytes():
+                if chunk := exchange.feed(data):
+                    yield chunk
+                if exchange.finished:
+                    break
+                watch(response, exchange.deadline)  # it may have moved
         finally:
             response.close()
 
@@ -71,7 +71,7 @@ async def aperform(exchange: Exchange) -> AsyncGenerator[Chunk, None]:
             while data := await _in_time(anext(body, b""), exchange.deadline):
                 if chunk := exchange.feed(data):
                     yield chunk
-                if exchange.finished or (exchange.done and not _reusable(response)):
+                if exchange.finished:
                     break
         finally:
             if client is not None:
@@ -137,32 +137,6 @@ def _left(deadline: float | None) -> float | None:
     return None if deadline is None else max(deadline - time.monotonic(), 0.001)
 
 
-def _reusable(response: httpx2.Response) -> bool:
-    """Reading such a response to its end keeps the connection for the next request."""
-    return "transfer-encoding" in response.headers or "content-length" in response.headers
-
-
-@contextmanager
-def _hanging_up(response: httpx2.Response, deadline: float | None) -> Iterator[None]:
-    """A blocked read knows only its own timeout, which every byte starts again."""
-    if (seconds := _left(deadline)) is None:
-        yield
-        return
-
-    def hang_up() -> None:
-        with suppress(OSError):
-            if not response.is_closed:
-                response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
-
-    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), hang_up)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-
-
 def _before_attempt(request: httpx2.Request) -> None:
     exchange = _current.get()
     seconds = min(exchange.timeout, _left(exchange.deadline) or exchange.timeout)
@@ -189,8 +163,8 @@ def _vet(response: httpx2.Response) -> None:
 
 def _after_attempt(response: httpx2.Response) -> None:
     if response.status_code >= 300:
-        with _hanging_up(response, _current.get().deadline):
-            response.read()
+        watch(response, _current.get().deadline)
+        response.read()
         _vet(response)
 
 

@@ -9,13 +9,6 @@ from react.errors import ModelError, UsageError, needs_extra
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 KNOWN = (DEFAULT, *(f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("1.7B", "360M", "135M")))
-_FILES = [
-    "config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "chat_template.jinja",
-    "model*.safetensors",
-]
 
 
 def repository(name: str) -> str:
@@ -69,16 +62,30 @@ def prepared(repo: str) -> Path:
 
 
 def _download(repo: str) -> Path:
+    """File by file in this thread: the hub's parallel download holds up Ctrl-C until it has finished."""
     with needs_extra("local"):
-        import huggingface_hub as hub
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import EntryNotFoundError
     from react.models.convert import family, read_json
+
+    def fetch(name: str) -> Path:
+        return Path(hf_hub_download(repo, name, revision=folder.name))
 
     print(f"Fetching {repo} from Hugging Face. This happens once.", file=sys.stderr)
     try:
-        family(read_json(Path(hub.hf_hub_download(repo, "config.json"))))  # before gigabytes are fetched
-        return Path(hub.snapshot_download(repo, allow_patterns=_FILES))
+        folder = Path(hf_hub_download(repo, "config.json")).parent  # named after its commit
+        family(read_json(folder / "config.json"))  # before gigabytes are fetched
+        if "chat_template" not in read_json(fetch("tokenizer_config.json")):
+            fetch("chat_template.jinja")
+        try:
+            shards = set(read_json(fetch("model.safetensors.index.json"))["weight_map"].values())
+        except EntryNotFoundError:
+            shards = {"model.safetensors"}
+        for name in ("tokenizer.json", *sorted(shards)):
+            fetch(name)
     except UsageError:
         raise
     except Exception as error:  # the hub's client and its transfer libraries share no base class
-        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)
+        reason = " ".join(str(error).split())[:300] or type(error).__name__
         raise ModelError(f"{repo} cannot be fetched. Check its name and the network. {reason}") from error
+    return folder

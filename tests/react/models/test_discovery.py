@@ -3,6 +3,10 @@
 import pytest
 
 from react import Endpoint
+from react.models.base import Request
+from react.models.call import Call
+from react.models.facts import Facts, Options
+from react.models.providers import PROVIDERS, locate
 from tests.support.server import ADD, FIVE, HANG_UP, SILENCE, Raw, Say, error
 
 
@@ -62,6 +66,18 @@ def test_any_answer_to_a_probe_is_fine(answer, serve, ask, monkeypatch):
     monkeypatch.setattr("react.models.discovery.PATIENCE", 0.05)
     model = Endpoint("m", serve(FIVE, pages=dict.fromkeys(PATHS, answer)).url)
     assert (ask(model).answer, model.window) == ("It is 5.", None)
+
+
+def test_fireworks_is_known_by_its_host_and_hosts_that_tell_nothing_are_not_asked():
+    def first_request(name):
+        address = locate(PROVIDERS[name].url, "key")
+        facts = Facts(address, 10, 10, grammar_fits=True)
+        request = Request([{"role": "user", "content": "Hi"}], grammar="G")
+        return next(Call(Options("m", 0, {}, False, 0, 1), facts, request).steps())  # no I/O happens here
+
+    assert first_request("fireworks").body["response_format"] == {"type": "grammar", "grammar": "G"}
+    assert first_request("openai").body.keys() == {"model", "messages", "temperature", "max_tokens"}
+    assert first_request("groq").url == "https://api.groq.com/openai/v1/models"
 
 
 def constrained(server):

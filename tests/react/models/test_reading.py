@@ -172,6 +172,7 @@ ODD_REPLIES = {
     "blank lines first": Raw(
         parts=[b"\n", b"\n", json.dumps(Say(FIVE).render({"messages": []}).body).encode()]
     ),
+    "held open after [DONE]": sse(delta(FIVE, "stop"), "[DONE]", ending="stall"),
     "no [DONE]": sse(delta(FIVE, "stop")),
     "no finish reason": sse(delta(FIVE), "[DONE]"),
     "dropped after the finish": sse(delta(FIVE, "stop"), b'data: {"choi', ending="drop"),
@@ -181,6 +182,7 @@ ODD_REPLIES = {
 }
 
 
+@pytest.mark.timeout(20)
 @pytest.mark.parametrize("shape", ODD_REPLIES)
 def test_odd_but_whole_replies(shape, serve, ask):
     assert ask(serve(ODD_REPLIES[shape])).answer == "It is 5."

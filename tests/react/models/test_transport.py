@@ -1,6 +1,7 @@
 """Deadlines, cancelling, redirects, threads and event loops."""
 
 import asyncio
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -79,6 +80,13 @@ def test_a_cookie_does_not_pass_from_one_endpoint_to_another(serve, ask):
     server = serve(Raw(Say(FIVE).render({"messages": []}).body, headers={"set-cookie": "user=a"}), FIVE)
     ask(server), ask(server)
     assert "cookie" not in server.received[-1].headers
+
+
+def test_an_endpoint_can_be_sent_to_another_process(serve, ask):
+    server = serve(FIVE, FIVE, rules=[lambda body: "temperature" in body and error(400, "No temperature.")])
+    ask(model := Endpoint("m", server.url))
+    assert ask(pickle.loads(pickle.dumps(model))).answer == "It is 5."
+    assert len(server.requests) == 3
 
 
 def echo(body):
