@@ -9,8 +9,9 @@ from react import parser
 from react.errors import UsageError
 from react.files import read_jsonl, read_text
 from react.parser.outcome import as_label
+from react.parser.reply import index
 from react.text import encodable, printable
-from react.tool import Tool, by_name
+from react.tool import Tool
 
 COLOURS = {
     "thinking": "bright_black",
@@ -66,7 +67,7 @@ def _as_tools(specs: Any, where: str) -> dict[str, Tool]:
     if not isinstance(specs, list) or not all(isinstance(spec, dict) for spec in specs):
         raise UsageError(f'{where}: the tools must be a list of objects, each with a "name".')
     try:
-        return by_name(specs)
+        return dict(index(specs))
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from error
 

@@ -7,9 +7,9 @@ import regex
 
 from react.parser.binder import bind
 from react.parser.conversions import is_null
-from react.parser.markers import FLAGS, line_marker
+from react.parser.markers import FLAGS, Marker, line_marker
 from react.parser.outcome import Fault, Retry, Unreadable
-from react.parser.source import SPACE, Source
+from react.parser.source import Source
 from react.parser.values import decode
 
 _ANY_MARKER = line_marker("thought", "action", "answer", "final", "question")
@@ -27,32 +27,41 @@ LEFTOVER = regex.compile(
 )
 """A piece of the stop word, or an end-of-turn token, that the server left at the very end."""
 
-_AFTER_INPUT = regex.compile(
-    rf"{line_marker('observation')}|(?P<final>{line_marker('final')})|^Observation\s*+\Z", FLAGS
-)
+_NEW_TURN_IN_LINE = regex.compile(r"(?<=[.!?。！？]\h)Question:[^\n:]{1,300}\h(?:Thought|Action):")
+_FINAL = regex.compile(line_marker("final"), FLAGS)
+_AFTER_INPUT = regex.compile(rf"{line_marker('observation', 'final')}|^Observation\s*+\Z", FLAGS)
+_WRAPPER_END = regex.compile(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
 PLACEHOLDER = regex.compile(
     r"[<\[](?:your|the|insert)\ (?:final\ )?(?:answer|response)(?:\ here)?[>\]]"
     r"|the\ final\ answer\ to\ the\ original\ input\ question",
     FLAGS,
 )
-_ANSWER_KEYS = {
-    "answer",
-    "final_answer",
-    "text",
-    "response",
-    "message",
-    "content",
-    "input",
-    "output",
-    "result",
-}
+_ANSWER_KEY = regex.compile("answer|final_answer|text|response|message|content|input|output|result")
 
 
-def read_answer(source: Source, open_bold: str = "", limit: int | None = None) -> str:
+def reads_straight(text: str, marker: Marker) -> bool:
+    """Whether the answer after this marker is the text as it comes, so that it can be shown as it comes."""
+    plain = marker.kind == "final" and marker.place == "line" and not marker.open_bold
+    return plain and not in_fence(text, 0, marker.end)
+
+
+def next_final(text: str, start: int) -> int:
+    """Where a later line of the same turn begins with `Final Answer:`, or -1."""
+    found = _FINAL.search(text, start)
+    if not found or in_fence(text, start, found.start()) or _new_turn(text, start, found.start()):
+        return -1
+    return found.start()
+
+
+def read_answer(source: Source, marker: Marker | None = None, limit: int | None = None) -> str:
     """Read from just after the marker, to `limit` at most."""
     text, start = source.text, source.pos
     end = len(text) if limit is None else limit
-    if turn := _new_turn(text, start, end):
+    if marker and marker.place != "line" and (found := _NEW_TURN_IN_LINE.search(text, start)):
+        turn: int | None = _new_turn(text, start, found.start()) or found.start()
+    else:
+        turn = _new_turn(text, start, end)
+    if turn:
         source.repair("invented_turn", turn, end)
         end = turn
     elif source.truncated and end == len(text):
@@ -63,13 +72,14 @@ def read_answer(source: Source, open_bold: str = "", limit: int | None = None) -
         source.repair("stop_fragment", *leftover.span())
         end = leftover.start()
     end = len(text[:end].rstrip())
-    if text.endswith("```", start, end) and text.count("```", start, end) % 2 and in_fence(text, 0, start):
-        source.repair("fence", end - 3, end)
-        end -= 3
+    wrapped = in_fence(text, 0, start) and in_fence(text, start, end)
+    if wrapped and (fence := _WRAPPER_END.search(text, max(start, end - 200), end)):
+        source.repair("fence", *fence.span())
+        end = fence.start()
     answer = source.take_until(max(start, end), "answer")
     first_line, newline, rest = answer.partition("\n")
-    if open_bold and first_line.count(open_bold) % 2:
-        before, _, after = first_line.rpartition(open_bold)
+    if marker and marker.open_bold and first_line.count(marker.open_bold) % 2:
+        before, _, after = first_line.rpartition(marker.open_bold)
         return f"{before}{after}{newline}{rest}".strip()
     return answer
 
@@ -92,20 +102,20 @@ def _new_turn(text: str, start: int, end: int) -> int | None:
 def read_answer_input(source: Source) -> str | None:
     """Read the input of `Action: Final Answer`. None if the answer proper is still to come."""
     after = _AFTER_INPUT.search(source.text, source.pos)
-    if after and regex.search(line_marker("final"), source.text, FLAGS, after.start()):
+    if after and _FINAL.search(source.text, after.start()):
         return None
-    source.take(SPACE)
+    source.skip_space()
     answer = read_answer(source, limit=after.start() if after else None)
     # Prose may follow an object. After a string it shows that the quotes belong to the answer.
     written = answer.partition("\n\n")[0] if answer.startswith("{") else answer
-    if answer[:1] in ('"', "{", "“") and isinstance(inner := unwrap_answer(decode(written)), str):
+    if answer[:1] in ('"', "'", "{", "“") and isinstance(inner := unwrap_answer(decode(written)), str):
         return str(inner).strip()
     return "" if answer in ("{}", "None", "N/A", "null") else answer
 
 
 def unwrap_answer(value: Any) -> Any:
     """The text of `{"answer": "..."}`. Any other value is returned as it is."""
-    if isinstance(value, dict) and len(value) == 1 and value.keys() <= _ANSWER_KEYS:
+    if isinstance(value, dict) and len(value) == 1 and _ANSWER_KEY.fullmatch(next(iter(value))):
         return next(iter(value.values()))
     return value
 

@@ -16,31 +16,23 @@ from react.parser.source import Source
 from react.parser.values import decode
 from react.tool import Tool
 
-WRAPPERS = (
-    "arguments",
-    "args",
-    "parameters",
-    "params",
-    "properties",
-    "input",
-    "action_input",
-    "tool_input",
-    "kwargs",
-)
+WRAPPERS = ("arguments", "args", "parameters", "params", "properties", "input", "action_input", "tool_input")
 NAME_KEYS = ("action", "name", "tool", "tool_name", "function")
 
 NOTHING = regex.compile(
     r"[\s(\[<*`]*+(?:|-|none|null|nil|n/?a|empty|nothing|无|空|不需要|无需?(?:参数|输入)"
-    r"|(?:none|not|no(?:\ (?:input|arg|argument|parameter)s?)?)(?:\ (?:is\ |are\ )?(?:needed|required|applicable))?)"
+    r"|(?:none|not|no(?:\ (?:input|arg|argument|parameter)s?)?)"
+    r"(?:\ (?:is\ |are\ )?(?:needed|required|applicable))?)(?:\ \([^()]++)?"
     r"[\s)\]>*`.。]*+",
     regex.IGNORECASE,
 )
 _NO_TEXT = regex.compile(
     r"|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)", regex.IGNORECASE
 )
+_ENCODED = regex.compile(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
 _NAMED_INSIDE = regex.compile(
     r"""(?<!['"])[{｛]\s{0,20}["'](?P<own>\w{1,60})["']\h?:|<(?P<own>\w{1,60})>"""
-    r"|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"
+    r"|^--(?P<own>\w++)|^(?P<own>\w++)\h?[-=]>|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"
 )
 
 
@@ -58,9 +50,8 @@ def make_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
         call = Call(tool.name, binder.bind(arguments, schema))
     except Unreadable as error:
         given = _usable(arguments, schema, tool.parameters)
-        raise Unreadable(
-            replace(error.retry, span=(start, source.pos), tool=tool.name, given=given)
-        ) from None
+        retry = replace(error.retry, span=(start, source.pos), tool=tool.name, given=given)
+        raise Unreadable(retry) from None
     for name in dict.fromkeys(binder.repairs) if binder.repairs else ():
         source.repair(name, start)
     return call
@@ -71,11 +62,12 @@ def _as_object(value: Any, tool: str, schema: Schema, repairs: list[str]) -> dic
         if isinstance(value, dict):
             if POSITIONAL in value:
                 return _with_positional(value, schema)
-            arguments = value
-            if (value := _unwrapped(arguments, tool, schema)) is arguments:
-                return arguments
+            inside = _unwrapped(value, tool, schema)
+            if inside is value:
+                return dict(value)
+            value = inside
             repairs.append("wrapped_arguments")
-        elif isinstance(value, str) and value.lstrip().startswith("{"):
+        elif isinstance(value, str) and _ENCODED.match(value):
             if (value := decode(value)) is None:
                 break
             repairs.append("double_encoded")

@@ -3,18 +3,19 @@
 import regex
 
 from react.parser.markers import FLAGS, Marker, find_marker
-from react.parser.source import Source
+from react.parser.source import MAX_MARKERS, Source
 
 _STOP_WORD = "|".join("Observation"[:length] for length in range(11, 0, -1))
 STOP_FRAGMENT = regex.compile(rf"(?<=\n)[*#-]*+\ ?(?:{_STOP_WORD}|observ|观察?)[\h*]*+\s*+\Z|(?<=\ )Observ\Z")
 """What is left of `Observation:` when a server stops at that word."""
 
 REMARK = regex.compile(
-    r"[(*_]?(?:I(?:'ll|’ll|'m|\ will|\ am|\ need|\ should|\ expect|\ hope)"
+    r"[(*_]?(?i:I(?:'ll|’ll|'m|\ will|\ am|\ need|\ should|\ expect|\ hope)"
     r"|Let(?:'s|\ me|\ us)|We(?:'ll|\ will)"
     r"|(?:This|That|The\ results?)\ (?:will|should|query|search|gives|returns)"
-    r"|Note:|(?:Now|Then|Next),?\ (?:I|we|let)"
-    r"|(?:Once|After|When)\ (?:I|we|the|that|this|it)|Please\ wait|[Ww]aiting|[Aa]waiting)(?!\w)"
+    r"|Note:|(?:Now|Then|Next),?\ (?:I|we|let|compare|check)"
+    r"|(?:Once|After|(?-i:When))\ (?:I|we|the|that|this|it)"
+    r"|Please\ wait|a?waiting(?=\ (?:for|on|the)|[.…]))(?!\w)"
     r"|[（(]?(?:我将|我会|等待|请稍|接下来|然后我|拿到结果|注[:：])"
 )
 """How a model starts to talk about the call that it has just written."""
@@ -25,9 +26,14 @@ _CODE_START = regex.compile(
 )
 _PROSE_LINE = regex.compile(
     r"(?!(?i:select|from|where|join|left|right|inner|group|order|having|and|or|on|set|union)\b)"
-    r"(?:\p{Lu}[\p{Ll}'’]*+(?:,?\ \p{Ll}|[.!:])|\p{Han}|[(\[*_]\p{L}++\ \p{Ll}++[\ )\]])"
+    r"(?:\p{Lu}[\p{Ll}'’]*+(?:,?\ \p{Ll}|[.!:])|\p{Han}|[(\[*_]\p{L}++\ \p{Ll}++[\ )\]]"
+    r"|[a-z]++(?:\ (?!as\ |in\ |is\ |or\ |and\ |from\ |by\ |then\ )[a-z']++){3,}+[.!]?\r?$|=\ )"
 )
-_CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d++[.)]\ |.*[=(){}\[\];]")
+_CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
+_MAY_CONTINUE = regex.compile(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
+_MORE_CODE = regex.compile(r"^\h*+(?:FROM|WHERE|AND|JOIN|SET|GROUP|ORDER|LIMIT)\b", regex.MULTILINE)
+_RULE = regex.compile(r"(?r)\n[-=*_]{3,80}")
+_NAME_IN_CODE = regex.compile(r"\h++(?![\h*-]*+(?i:observation))|(?!observation)[a-z]")
 _OPEN_QUOTE = regex.compile(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
 _FENCE = regex.compile(r"^\h*+```", FLAGS)
 _FENCE_OR_END = regex.compile(r"\s*+(?:```|\Z)")
@@ -56,12 +62,13 @@ def read_bare(source: Source, after: Marker | None) -> str:
         raise source.fault("cut_off", start)
     source.pos = end
     if fence := _FENCE.search(source.text, start, end):
-        if source.text[fence.end() : end].strip() and not REMARK.match(
-            source.text[fence.end() : end].lstrip()
-        ):
+        after_fence = source.text[fence.end() : end].strip()
+        if after_fence and not REMARK.match(after_fence):
             raise source.fault("ambiguous_input", start)
         end = fence.start()
-    text = _without_remark(source.text[start:end].rstrip().removesuffix("```").rstrip())
+    written = source.text[start:end].rstrip().removesuffix("```").rstrip()
+    rule = _RULE.match(written)
+    text = _without_remark(written[: rule.start()].rstrip() if rule else written)
     if text is None or (_CODE_START.match(text) and _cuts_code(source, text)):
         raise source.fault("ambiguous_input", start)
     source.pos = start + len(text)
@@ -72,9 +79,8 @@ def _cuts_code(source: Source, code: str) -> bool:
     """Whether the marker here may be part of the code: in a string of it, or a name such as `result:`."""
     if source.pos == len(source.text):
         return False
-    marker = source.text[source.pos : source.pos + 2]
-    is_name = marker.isspace() or (marker.islower() and "Action" in source.text[: source.pos])
-    return is_name or bool(_OPEN_QUOTE.match(code))
+    is_name = source.sees(_NAME_IN_CODE) and "Action" in source.text[: source.pos]
+    return bool(is_name or _OPEN_QUOTE.match(code))
 
 
 def _next_marker(source: Source, after: Marker | None) -> int:
@@ -83,7 +89,9 @@ def _next_marker(source: Source, after: Marker | None) -> int:
     one_line = after is not None and after.place != "line"
     lower_case = after is not None and one_line and text[after.start].islower()
     at = start
-    while marker := find_marker(text, at):
+    for _ in range(MAX_MARKERS):
+        if not (marker := find_marker(text, at)):
+            return len(text)
         at = marker.end
         if _starts_line(text, marker) or (marker.kind in _TOKENS and _is_glued(text, marker)):
             return marker.start
@@ -94,7 +102,7 @@ def _next_marker(source: Source, after: Marker | None) -> int:
         if marker.kind in ("observation", "final", "input") and not _is_in_string(text, start, marker.start):
             source.pos = at
             raise source.fault("ambiguous_input", start)
-    return len(text)
+    raise source.fault("too_long", start)
 
 
 def _is_in_string(text: str, start: int, at: int) -> bool:
@@ -114,16 +122,17 @@ def _without_remark(text: str) -> str | None:
     """Further lines belong to the input if they are code. None if there is no telling."""
     first, *rest = text.split("\n")
     is_code = _CODE_START.match(first)
+    may_continue = rest and _MAY_CONTINUE.match(first)
     length = len(first)
     for line in rest:
         if REMARK.match(line):
             kept = text[:length].rstrip()
             may_go_on = kept.endswith((",", ".", "，", "。", ":")) or (is_code and _OPEN_QUOTE.match(kept))
-            return None if may_go_on else kept
+            return None if may_go_on or _MORE_CODE.search(text, length) else kept
         if _PROSE_LINE.match(line):
             kept = text[:length].rstrip()
             return kept if is_code and kept.endswith(";") else None
-        if line.strip() and not (is_code or _CODE_LINE.match(line)):
+        if line.strip() and not (is_code or (may_continue and _CODE_LINE.match(line))):
             return None
         length += len(line) + 1
     return text

@@ -15,7 +15,7 @@ from react.parser.names import Tools, find_tool, means_answer, means_no_action, 
 from react.parser.objects import Meaning, read_object
 from react.parser.outcome import Unreadable
 from react.parser.pairs import read_call_brackets, sees_pairs
-from react.parser.source import MAX_CALLS, SPACE, Source
+from react.parser.source import MAX_CALLS, Source
 from react.tool import Tool
 
 _CLEAN_HEAD = regex.compile(r" ([^\n]{1,200}+)\n(Action Input:)")
@@ -29,6 +29,7 @@ _INPUT_SYNONYM = regex.compile(
 )
 _ANOTHER_CALL = regex.compile(r"[\s,;`]*+(?:(?:and|then)\h)?(?P<name>[\w.]++)(?=[(\[])")
 _REST_OF_INPUT = regex.compile(r"\h*+[-+*/^]\h?[\d(]|[^\n()\[\]]*+[)\]]|\h++or\h[\w.]++[(\[]")
+_QUOTED_ANSWER = regex.compile(r'\["[^"\\]*+"\]')
 _WORD = regex.compile(r"\w++(?:[.-]\w++)*+")
 
 
@@ -112,7 +113,7 @@ def _read_after_name(source: Source, tool: Tool, tools: Tools) -> Call:
             source.repair("text_before_input", start)
         take_marker(source, marker)
         return read_call(source, tool, marker)
-    source.take(SPACE)
+    source.skip_space()
     if source.sees(BEFORE_JSON) or sees_pairs(source, argument_names(tool)):
         source.repair("no_input_marker", start)
         return read_call(source, tool)
@@ -202,7 +203,8 @@ def _read_no_tool(source: Source, tools: Tools, name: str, end: int) -> Meaning:
 def read_finish(source: Source) -> str:
     """Read the brackets of `Finish[...]`."""
     start = source.pos
-    answer = read_call_brackets(source, ["answer"]) if source.text[start] == "(" else read_bracketed(source)
+    is_call = source.text[start] == "(" or source.sees(_QUOTED_ANSWER)
+    answer = read_call_brackets(source, ["answer"]) if is_call else read_bracketed(source)
     if "]" in source.text[source.pos : source.line_end()]:
         raise source.fault("ambiguous_input", start)
     source.spans.append(("answer", start + 1, source.pos - 1))

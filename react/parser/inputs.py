@@ -1,5 +1,6 @@
 """Read what follows `Action Input:`, whatever its form."""
 
+import textwrap
 from collections.abc import Collection
 from typing import Any
 
@@ -8,10 +9,10 @@ import regex
 from react.parser.arguments import WRAPPERS, argument_names
 from react.parser.bare import REMARK, STOP_FRAGMENT, ends_input, read_bare
 from react.parser.binder import bind
-from react.parser.markers import Marker
+from react.parser.markers import FLAGS, Marker
 from react.parser.names import same_name
 from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
-from react.parser.source import MAX_LENGTH, SPACE, Source
+from react.parser.source import MAX_LENGTH, Source
 from react.parser.strings import QUOTES, read_string
 from react.parser.values import decode, read_any, read_json
 from react.tool import Tool
@@ -21,9 +22,12 @@ BEFORE_JSON = regex.compile(
     r"""(?=\{|\[(?![^\]\["'{\n]*+\]\h[\w*+/^-]))"""  # but `[solved] no sound` is text
 )
 _FENCE = regex.compile(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
-_CODE_SPAN = regex.compile(r"`([^`\n]++)`(?![^\n]*`)")
-_OWN_CALL = regex.compile(r"([\w.]++)(?=[(\[])|(?=\((?:\w++=|\"[^\"\n]*+\"\)\h*+\r?$))", regex.MULTILINE)
-_AFTER_STRING = regex.compile(rf"[\h.。*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
+_CODE_SPAN = regex.compile(
+    r"(?P<dress>``?+)(?P<text>[^`\n]++)(?P=dress)(?![^\n]*`)|\*\*(?P<text>[^*\n]++)\*\*(?=\h*+\r?$)", FLAGS
+)
+_OWN_CALL = regex.compile(r"""(?P<name>[\w.]++)(?=[(\[])|(?=\((?:\w++=|"[^"\n]*+"\)\h*+\r?$))""", FLAGS)
+_ANOTHER_FENCE = regex.compile(r"\s*+```\w")
+_AFTER_STRING = regex.compile(rf"[\h.。;*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
 _DOUBTFUL_TAIL = regex.compile(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
 _QUOTED_JSON = regex.compile(r"""(["'])(?=\{\s*+["'])""")
 _OPENING = regex.compile(
@@ -43,7 +47,11 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
         if source.pos < len(source.text):
             refuse_leftovers(source, tool)
         return value
-    gap = source.take(SPACE)
+    return _read_without_brackets(source, tool, marker)
+
+
+def _read_without_brackets(source: Source, tool: Tool, marker: Marker | None) -> Any:
+    gap = source.skip_space()
     start = source.pos
     names = [*argument_names(tool), *WRAPPERS]
     if source.sees(_FENCE):
@@ -52,15 +60,19 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
         if not source.sees(_AFTER_STRING):
             raise source.fault("ambiguous_input", start)
         source.repair("fence", start)
-        return _unquoted(span[1])
+        return _unquoted(span["text"])
     if sees_pairs(source, names):
         return read_open_ended_pairs(source, names)
-    if gap and "\n" in gap[0] and ends_input(source, source.text.rfind("\n", 0, start) + 1):
-        source.pos = gap.start()
+    if "\n" in gap and ends_input(source, source.text.rfind("\n", 0, start) + 1):
+        source.pos = start - len(gap)
         return "" if source.text[start:].strip() else _unless_cut_off(source, "", start)
-    if (call := source.sees(_OWN_CALL)) and (not call[1] or same_name(call[1], [tool.name])):
+    if (call := source.sees(_OWN_CALL)) and (
+        not call["name"] or same_name(call["name"], {tool.name, "dict"})
+    ):
         source.pos = call.end()
         value = read_call_brackets(source, names)
+        if not source.sees(_AFTER_STRING):
+            raise source.fault("ambiguous_input", start)
         source.repair("call_syntax", start)
         refuse_leftovers(source, tool)
         return value
@@ -83,7 +95,7 @@ def _unless_cut_off(source: Source, value: Any, start: int) -> Any:
     if source.truncated:
         rest = Source(source.text)
         rest.pos = source.pos
-        rest.take(SPACE)
+        rest.skip_space()
         fragment = rest.sees(STOP_FRAGMENT)
         if rest.pos == len(rest.text) or not ends_input(rest) or (fragment and len(fragment[0]) < 2):
             raise source.fault("cut_off", start)
@@ -117,13 +129,15 @@ def _read_fenced(source: Source) -> Any:
     if ends_input(source):  # this was the end of a fence around the whole reply
         return _unless_cut_off(source, "", opening.start())
     fence = opening["fence"]
-    closing = regex.compile(rf"{fence}(?=\h*+\r?(?:\n|\Z))").search(source.text, source.pos)
+    closing = regex.compile(rf"{fence}(?=\h*+\r?(?:\n|\Z))|(?<=\n){fence}(?=\h)").search(
+        source.text, source.pos
+    )
     source.pos = closing.end() if closing else len(source.text)
     content = source.text[opening.end() : closing.start()] if closing else fence
-    if regex.search(rf"(?m)^\h*+{fence}", content):
+    if regex.search(rf"(?m)^\h*+{fence}", content) or source.sees(_ANOTHER_FENCE):
         raise source.fault("bad_input", opening.start())
     source.repair("fence", opening.start())
-    return _unquoted(content.strip("\r\n").rstrip())
+    return _unquoted(textwrap.dedent(content).strip("\r\n").rstrip())
 
 
 def _unquoted(text: str) -> str:
@@ -155,9 +169,9 @@ def read_value(text: str) -> Any:
     source = Source(text)
     if len(text) > MAX_LENGTH:
         raise source.fault("too_long", MAX_LENGTH)
-    source.take(SPACE)
+    source.skip_space()
     source.take(_FENCE)
-    source.take(SPACE)
+    source.skip_space()
     opening = _OPENING.search(text, source.pos)
     if opening and text[source.pos] not in QUOTES:
         source.pos = opening.start()

@@ -35,16 +35,17 @@ _TOKENS = {
     r"|<[|｜](?:python_tag|tool_call|tool[_▁]call[_▁]begin)[|｜]>"
     r"|(?:<\|start\|>assistant|<\|channel\|>\w{1,12}|assistantcommentary)\h{1,4}to=",
     "channel": r"<\|channel\|>final<\|message\|>|assistantfinal",
-    "result": r"^[\[<(>*\#]{0,4}\ ?(?-i:Observations?\b|OBSERVATION\b)|<(?:tool_response|tool_result|observation)>"
-    r"|\[TOOL_RESULTS\]|<\|start\|>functions\.|<\|observation\|>"
+    "result": r"^[\[<(>*\#]{0,4}\ ?(?-i:Observations?\b|OBSERVATION\b)|\[TOOL_RESULTS\]"
+    r"|<(?:tool_response|tool_result|observation)>|<\|start\|>functions\.|<\|observation\|>"
     r"|<｜tool▁outputs?▁begin｜>",
     "noise": r"<\|start\|>assistant|<\|channel\|>commentary|<[|｜][\w▁]{1,40}[|｜]>|<end_of_turn>"
     r"|</(?:tool_call|function_call|tool_use|function|invoke|s)>|</?(?:tool|function)_calls>",
     "finish": r"^finish(?=\[)",
-    "object": r"""(?:```\w{0,10}\s{0,20})?(?:\[\s{0,20})?\{\{?\s{0,40}["'“]?"""
-    r"(?:action|tool|function|name|thoughts?|reasoning|type|id|arguments|parameters|final\\?_answer)"
-    r"""(?:\\?_(?:input|name|calls?))?["'”]?\h?:""",
 }
+_OBJECT = (
+    r"(?:```\w{0,10}\s{0,20})?(?:\[\s{0,20})?\{\{?\s{0,40}"
+    r"""(?:["'“]\w[\w\ \\]{0,30}["'”]|action|tool|name|thought)\h?:"""
+)
 
 _LINE = (
     r"^[\h\p{Cf}]*+(?:```\h?)?(?:\#{1,6}\h{0,4}|[-*+•]\h{1,4})?"
@@ -62,16 +63,16 @@ def line_marker(*kinds: str) -> str:
     return rf"{_LINE}[*_]{{0,3}}(?:{words}){_NUMBER}[*_]{{0,3}}\h{{0,2}}[:：]"
 
 
-MARKER = regex.compile(
+WORD_OR_TOKEN = (
     rf"(?P<line>{_LINE})?(?P<bold>\*{{1,3}}|(?<!\w)__?)?"
     rf"(?<![a-z0-9])(?<![a-z0-9]_)(?P<word>{_ANY_WORD}){_NUMBER}"
     r"(?:(?P<shut>[*_]{1,3})\h{0,2}[:：]|\h{0,2}[:：](?(bold)(?P<shut>\h?(?P=bold))?))"
     # A heading needs no colon.
     rf"|(?P<line>^\h*+(?:\#{{1,6}}\h{{1,4}}\**+|\*\*))"
     rf"(?P<word>{_STEP_WORD}){_NUMBER}\**+\h*+(?=\r?\n)"
-    + "".join(f"|(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items()),
-    FLAGS,
+    + "".join(f"|(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items())
 )
+MARKER = regex.compile(rf"{WORD_OR_TOKEN}|(?P<object>{_OBJECT})", FLAGS)
 _KIND = regex.compile("|".join(f"(?P<{kind}>{words})" for kind, words in WORDS.items()), FLAGS)
 
 # Read backwards from a marker in the middle of a line.

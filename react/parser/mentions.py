@@ -6,7 +6,7 @@ from react.parser.markers import FLAGS, MARKER, WORDS, Marker
 from react.parser.names import Tools, find_tool, means_answer
 from react.parser.objects import read_object
 from react.parser.outcome import Unreadable
-from react.parser.source import SPACE, Source
+from react.parser.source import Source
 
 _INPUT = rf"\*{{0,3}}(?:{WORDS['input']})"
 _NAME = regex.compile(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", FLAGS)
@@ -14,7 +14,8 @@ _INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}", FLAGS)
 _PAYLOAD = regex.compile(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\d|\n<))")
 _CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
 _EXAMPLE = regex.compile(
-    r"\b(?:example|e\.g|for\ instance|earlier|previous(?:ly)?|already|could|would|might|sent|tried)\b|例如|比如|之前",
+    r"\b(?:example|e\.g|for\ instance|earlier|previous(?:ly)?|already"
+    r"|could|would(?!\ like)|might|sent|tried)\b|例如|比如|之前",
     FLAGS,
 )
 
@@ -48,5 +49,5 @@ def is_example(before: str) -> bool:
 
 
 def opens_with_marker(source: Source) -> bool:
-    source.take(SPACE)
+    source.skip_space()
     return bool(source.sees(MARKER))

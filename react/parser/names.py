@@ -11,7 +11,7 @@ Tools = Mapping[str, Tool]
 
 MAX_NAME = 200
 
-_DRESS = regex.compile(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!。，：-]++""")
+_DRESS = regex.compile(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!|。，：-]++""")
 _PREFIX = regex.compile(
     r"""[\s*`"'\[]*+(?:(?:functions?|tools?|default_api)\.|(?:tool[\h_]?name|tool|name|工具名?称?)\h?[:：=])""",
     regex.IGNORECASE,

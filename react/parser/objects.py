@@ -13,7 +13,7 @@ from react.parser.values import read_json
 Meaning = list[Call] | str | None
 """What an action turned out to be: calls, an answer, or nothing."""
 
-_ASIDES = {"thought", "thoughts", "reasoning", "id", "type", "index"}
+_ASIDES = {"thought", "thoughts", "reasoning", "id", "type", "index", "step", "observation"}
 
 
 def read_object(source: Source, tools: Tools, marked: bool) -> Meaning:
@@ -63,6 +63,7 @@ def _name_and_input(value: Any, tools: Tools, marked: bool) -> tuple[str, Any] |
         is_answer = len(rest) == 1 and "final_answer" in members
         return ("final answer", value[members["final_answer"]]) if is_answer else None
     name = rest.pop(name_key)
+    rest.pop(members.get("final_answer"), None)  # an action wins over an answer
     if any(key in members for key in WRAPPERS):
         # Anything else beside the wrapper stays, to be reported as an unknown argument.
         return name, next(iter(rest.values())) if len(rest) == 1 else rest

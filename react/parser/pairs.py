@@ -7,7 +7,7 @@ import regex
 
 from react.parser.bare import REMARK, ends_input, read_bracketed
 from react.parser.names import same_name
-from react.parser.source import SPACE, Source
+from react.parser.source import Source
 from react.parser.strings import QUOTES, read_string
 from react.parser.values import NOT_DATA, Bare, put, read_any
 
@@ -23,10 +23,13 @@ _ANY_PAIR = regex.compile(
     r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*["']|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
     r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
 )
-_SEPARATOR = regex.compile(r"\h*+[,，;&]?\s*+(?:and\h(?=\w++=))?")
-_BREAK = regex.compile(r"[\n,，;&()\[\]{}]|(?:,?\hand)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
+_SEPARATOR = regex.compile(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
+_BREAK = regex.compile(r"[\n,，;&()\[\]{}]|(?:,?\hand|\h\|)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
+_SPACED_KEY = regex.compile(r"(?<=\h)(\w++):\h")
+_EXPRESSION = regex.compile(r"""\w{0,2}["']|[\w.]++\(["']""")
 _BRACKETED_WORD = regex.compile(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
 _CODE = regex.compile(r"(?i)(?:select|with|insert|update|delete)\s")
+_AFTER_VALUE = regex.compile(r"[.`*]++\h*+(?:\r?\n|\Z)|\#\h|//\h")
 _BLANK_LINE = regex.compile(r"\n\h*+\r?\n")
 _BULLETS = regex.compile(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
 _CLOSING = regex.compile(r"\s*+,?\s*+([)\]])")
@@ -67,7 +70,7 @@ def _goes_on(source: Source, names: Collection[str], end: int, last: Any) -> boo
     if type(last) is Bare:
         apart = "\n" in gap and source.sees(REMARK) and "," not in gap and not last.endswith((".", "。", ":"))
     else:
-        apart = "\n" in gap or source.text[source.pos : source.line_end()].strip() in (".", "`", "**")
+        apart = "\n" in gap or source.sees(_AFTER_VALUE)
     if not apart:
         raise source.fault("ambiguous_input", source.pos)
     return False
@@ -82,10 +85,17 @@ def _read_value(source: Source, key: str, names: Collection[str], closer: str) -
         return [_unquoted(item.strip()) for item in bullets.captures(1)]
     source.pos = _end_of_bare_value(source, names, closer)
     value = source.text[start : source.pos].rstrip().removesuffix(",")
-    if value in ("", "|", ">", "|-", ">-", "...") or (closer == ")" and NOT_DATA.search(value)):
+    if value in ("", "|", ">", "|-", ">-", "...") or (closer == ")" and _is_code(value)):
         raise source.fault("bad_input", start)
+    if any(word in names or word in ("Observation", "Answer") for word in _SPACED_KEY.findall(value)):
+        raise source.fault("ambiguous_input", start)  # as in `city: Oslo unit: celsius`
     source.pos = start + len(value)
     return Bare(value)
+
+
+def _is_code(text: str) -> bool:
+    """In a call, a variable or an expression stands for a value that the model has not given."""
+    return bool(NOT_DATA.search(text) or _EXPRESSION.match(text))
 
 
 def _unquoted(item: str) -> str:
@@ -117,7 +127,7 @@ def read_call_brackets(source: Source, names: Collection[str]) -> Any:
     start = source.pos
     closer = ")" if source.text[start] == "(" else "]"
     source.pos += 1
-    source.take(SPACE)
+    source.skip_space()
     value: Any
     if source.text.startswith(closer, source.pos):
         value = {}
@@ -132,7 +142,10 @@ def read_call_brackets(source: Source, names: Collection[str]) -> Any:
             value = {POSITIONAL: value, **read_pairs(source, names, closer)}
     else:
         source.pos = start
-        return read_bracketed(source)
+        text = read_bracketed(source)
+        if closer == ")" and (text in names or _EXPRESSION.match(text)):
+            raise source.fault("bad_input", start)
+        return text
     if not (closing := source.take(_CLOSING)) or closing[1] != closer:
         raise source.fault("bad_input", start)
     return value

@@ -11,7 +11,8 @@ _OPENING_FENCE = regex.compile(r"[\s\ufeff]*+```\w*+\h*+\r?\n")
 _LAST_FENCE = regex.compile(r"(?r)```\w{0,12}")
 _ONLY_FENCES = regex.compile(r"(?:[\s,]++|`++\w*+)*+")
 _NEAR_MARKER = regex.compile(
-    rf"""(?:{WORDS["input"]}|(?-i:Final\ Answer))["'`*\h]{{0,3}}[:：>]|<action>|"(?:arguments|tool_calls)"\h?:""",
+    rf"""(?:{WORDS["input"]}|(?-i:Final\ Answer))["'`*\h]{{0,3}}[:：>]"""
+    r"""|<action>|"(?:arguments|tool_calls)"\h?:""",
     FLAGS,
 )
 _CALL_LINE = regex.compile(r"^[`\[]?([\w.]{1,80}+)[(\[]", FLAGS)

@@ -7,7 +7,7 @@ import regex
 
 from react.events import Call
 from react.parser import mentions
-from react.parser.answers import NEW_TURN, PLACEHOLDER, read_answer
+from react.parser.answers import NEW_TURN, PLACEHOLDER, next_final, read_answer, reads_straight
 from react.parser.bare import STOP_FRAGMENT
 from react.parser.calls import read_action, read_finish, take_marker
 from react.parser.markers import Marker, find_marker
@@ -16,9 +16,9 @@ from react.parser.native import read_native
 from react.parser.objects import Meaning, read_object
 from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, Unreadable
 from react.parser.prose import prose_of, take_without_fences
-from react.parser.source import MAX_CALLS, MAX_LENGTH, Source
-from react.parser.thinking import find_lone_close, opens_thinking, skip_thinking
-from react.tool import Tool, ToolLike, by_name
+from react.parser.source import MAX_CALLS, MAX_LENGTH, MAX_MARKERS, Source
+from react.parser.thinking import after_draft, find_stray_close, opens_thinking, skip_thinking
+from react.tool import Tool, ToolLike, as_tool
 
 _CALLS = ("action", "native", "object")
 _MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
@@ -34,19 +34,23 @@ def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated:
 
 
 def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:
-    return tools if type(tools) is dict or isinstance(tools, Mapping) else by_name(tools)
+    """Tools by name. Logs of other agents sometimes list a name twice, and then the first counts."""
+    if type(tools) is dict or isinstance(tools, Mapping):
+        return tools
+    found: dict[str, Tool] = {}
+    for tool in map(as_tool, tools):
+        found.setdefault(tool.name, tool)
+    return found
 
 
 def read(reply: str, tools: Tools, truncated: bool) -> "Reading":
+    """Read once, and again after each stray `</think>`, which shows that what came before was a draft."""
     reading = Reading(Source(reply, truncated), tools)
-    if ("/think" in reply or "/THINK" in reply) and (close := find_lone_close(reply, reading.source.spans)):
-        # What was read so far was a draft. Begin again after it.
-        source = Source(reply, truncated)
-        source.take_until(close.start(), "thinking")
-        source.take_until(close.end(), "marker")
-        source.repair("untagged_thinking", 0)
+    for _ in range(3 if "/think" in reply or "/THINK" in reply else 0):
+        if not (close := find_stray_close(reading.source)):
+            break
         drafted = any(label == "answer" for label, _, _ in reading.source.spans)
-        reading = Reading(source, tools)
+        reading = Reading(after_draft(reading.source, close), tools)
         if drafted and isinstance(reading.outcome, Retry) and reading.outcome.fault == "prose":
             reading.outcome = replace(reading.outcome, fault="no_action")  # either side could be the answer
     return reading
@@ -66,6 +70,8 @@ class Reading:
     """Whether any marker was met, without which the reply is prose."""
     quiz = False
     """Whether unmarked text had a `Question:`, so that an `Answer:` belongs to that."""
+    final_at = -1
+    """Where a `Final Answer:` is known to come, which makes an `Answer:` before it a draft."""
     unsure: Marker | None = None
     """A call that may only be spoken of. It stands if nothing but an observation follows it."""
     last_resort: Marker | None = None
@@ -89,7 +95,9 @@ class Reading:
         if len(source.text) > MAX_LENGTH:
             raise Unreadable(Retry("too_long", (MAX_LENGTH, len(source.text))))
         at = source.pos
-        while at < len(source.text) and (marker := find_marker(source.text, at)):
+        for _ in range(MAX_MARKERS + 1):
+            if at == len(source.text) or not (marker := find_marker(source.text, at)):
+                return self._finish()
             if marker.place != "line" and _ADJACENT.fullmatch(source.text, source.pos, marker.start):
                 marker = marker._replace(place="line")  # straight after a value or a tag is as good
             at = marker.end
@@ -101,7 +109,7 @@ class Reading:
             if outcome := self._follow(marker):
                 return outcome
             at = source.pos
-        return self._finish()
+        raise source.fault("too_long", at)
 
     def _counts(self, marker: Marker) -> bool:
         """Whether this is a marker, and not text that looks like one."""
@@ -124,8 +132,13 @@ class Reading:
         return place == "line" or bool(self.calls) or kind in ("noise", "channel")
 
     def _begins_answer(self, marker: Marker) -> bool:
-        if marker.kind == "answer" and self.quiz and not self.marked:
-            return False
+        if marker.kind == "answer":
+            if self.quiz and not self.marked:
+                return False
+            if marker.place == "line" and self.final_at < marker.start:
+                self.final_at = next_final(self.source.text, marker.end)
+            if self.final_at > marker.start:
+                return False
         if marker.place == "line" or (marker.kind, marker.place) == ("final", "sentence"):
             return True
         text = self.source.text
@@ -156,8 +169,8 @@ class Reading:
         if kind == "input":
             raise source.fault("no_tool", marker.start)
         if kind in ("final", "answer") or (kind == "channel" and not mentions.opens_with_marker(source)):
-            self.flowing = None if marker.open_bold or kind == "channel" else "answer"
-            return self._answered(read_answer(source, marker.open_bold))
+            self.flowing = "answer" if reads_straight(source.text, marker) else None
+            return self._answered(read_answer(source, marker))
         self.label = "thought" if kind in ("thought", "channel") else "discarded"
         return self._act(marker, between) if kind in _CALLS or kind == "finish" else None
 

@@ -9,11 +9,12 @@ from react.parser.outcome import Fault, Label, Piece, Repair, Retry, Unreadable
 MAX_LENGTH = 2_000_000
 MAX_DEPTH = 50
 MAX_CALLS = 100
+MAX_MARKERS = 10_000
 
 Pattern = regex.Pattern[str]
 Match = regex.Match[str]
 
-SPACE = regex.compile(r"\s*+")
+_SPACE = regex.compile(r"\s*+")
 
 
 class Source:
@@ -42,6 +43,10 @@ class Source:
         if text := text.rstrip():
             self.spans.append((label, start, start + len(text)))
         return text
+
+    def skip_space(self) -> str:
+        found = self.take(_SPACE)
+        return found[0] if found else ""
 
     def line_end(self) -> int:
         end = self.text.find("\n", self.pos)

@@ -12,7 +12,7 @@ import regex
 
 from react.events import Delta, Reset
 from react.parser.answers import LEFTOVER, NEW_TURN
-from react.parser.markers import FLAGS, MARKER, THINK_CLOSE
+from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN
 from react.parser.outcome import Actions, Final, Piece, Retry
 from react.parser.reply import index, read
 from react.parser.source import Match
@@ -20,12 +20,13 @@ from react.tool import Tool, ToolLike
 
 Part = Literal["thinking", "thought", "answer"]
 
-_OUTSIDE = regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}|```", FLAGS)
+_OUTSIDE = regex.compile(rf"{WORD_OR_TOKEN}|{THINK_CLOSE}", FLAGS)
 _SIGNS = {
+    "thought": regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}|```", FLAGS),
     "thinking": regex.compile(rf"(?:{THINK_CLOSE}|<\|end\|>)[\s\S]", FLAGS),
     "answer": regex.compile(
-        rf"(?:```\s*+)?{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}"
-        rf"|(?-i:{LEFTOVER.pattern})|```\s*+(?:\Z|(?=<))",
+        rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}"
+        rf"|(?-i:{LEFTOVER.pattern})",
         FLAGS,
     ),
 }
@@ -64,7 +65,7 @@ class ReplyStream:
         self._length += self._text.write(text)
         self._credit += _EARNED * len(text)
         events: list[Delta | Reset] = []
-        while self._advance(events):
+        while not self.invented and self._advance(events):
             pass
         return events
 
@@ -91,7 +92,7 @@ class ReplyStream:
             return False
         offset = max(self._searched - _CONTEXT, 0)
         window = self._slice(offset, self._length)
-        signs = _SIGNS.get("thinking" if self.invented else self._part or "", _OUTSIDE)
+        signs = _SIGNS.get(self._part or "", _OUTSIDE)
         sign = signs.search(window, self._searched - offset, partial=True)
         self._searched = offset + sign.start() if sign else self._length
         if self._part:

@@ -23,6 +23,7 @@ _ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}\])<*`]|//|\Z")
 _NEXT_KEY = regex.compile(r"""\s*+,\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
 
 _ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
+_PYTHON_ESCAPE = regex.compile(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
 
@@ -32,9 +33,9 @@ _PATH_IN_TEXT = regex.compile(r"[^\\]*?\b[A-Za-z]:(?:\\[\w-]++(?=\\))*+\\(?!n\p{
 _PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
 # Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
 _MEANT_LITERALLY = regex.compile(
-    r"(?<![\w\\])[A-Za-z]:\\[bfnrt][\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
-    r"|(?<![\w\\])[CD]:\\(?:[bfrt][a-z]|new|node|note)"
-    r"|(?<!\\)\\(?:b\w{1,60}+\\b|frac\{|begin\{)"
+    r"(?:^[C-Zc-z]:\\n|(?<![\w\\])[C-Zc-z]:\\[bfrt])[\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
+    r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[CD]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
+    r"|(?<!\\)\\(?:b\w{1,60}+\\b|frac\{|begin\{|text\{|theta\b|beta\b)"
 )
 
 
@@ -87,7 +88,7 @@ def _unescape(source: Source, raw: str, key: str, start: int) -> str:
     source.repair("literal_backslashes", start)
     if _is_surely_path(raw, key) or _PATH_IN_TEXT.fullmatch(raw):
         return raw
-    if not escapes.isdisjoint("nrt"):
+    if not escapes.isdisjoint("nrt") or _PYTHON_ESCAPE.search(raw):
         # Some backslashes are literal, so there is no telling whether `\n` is a newline.
         raise source.fault("ambiguous_backslash", start)
     return _ESCAPE.sub(lambda found: _decode(found, {}), raw)

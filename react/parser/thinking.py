@@ -1,5 +1,7 @@
 """Step over a model's thinking, in which nothing is acted on."""
 
+import itertools
+
 import regex
 
 from react.parser.answers import in_fence
@@ -7,12 +9,12 @@ from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, THINK_OPEN, Marker
 from react.parser.outcome import Piece
 from react.parser.source import Match, Source
 
-_NOT_QUOTED = r"(?<![`\"'“])"
-CLOSE = regex.compile(rf"(?:{THINK_CLOSE})(?:(?![`\"'”])|{_NOT_QUOTED}(?<![`\"'“]</\w++>))|<\|end\|>", FLAGS)
-LONE_CLOSE = regex.compile(THINK_CLOSE, FLAGS)
-_OPEN = regex.compile(rf"{_NOT_QUOTED}(?:{THINK_OPEN})", FLAGS)
+_CLOSE = regex.compile(rf"(?:{THINK_CLOSE})(?![`\"'”](?<=[`\"'“]</\w++>.))|<\|end\|>", FLAGS)
+_STRAY_CLOSE = regex.compile(THINK_CLOSE, FLAGS)
+_OPEN = regex.compile(rf"(?<![`\"'“])(?:{THINK_OPEN})(?!\h?tags?\b)", FLAGS)
 _SPOKEN_OF = regex.compile(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
-_GAP = regex.compile(r"\s*+")
+_MARKER_NEXT = regex.compile(rf"\s*+(?:{MARKER.pattern})", FLAGS)
+_IN_A_SENTENCE = regex.compile(r"(?r)\p{L}\ ")
 
 
 def opens_thinking(text: str, marker: Marker) -> bool:
@@ -22,24 +24,41 @@ def opens_thinking(text: str, marker: Marker) -> bool:
 def skip_thinking(source: Source) -> None:
     """Step from just after the opening tag to just after the closing one."""
     start = source.pos
-    close = CLOSE.search(source.text, start)
+    close = _CLOSE.search(source.text, start)
     source.take_until(close.start() if close else len(source.text), "thinking")
     if close is None:
         raise source.fault("unclosed_thinking", start)
     source.take_until(close.end(), "marker")
 
 
-def find_lone_close(text: str, spans: list[Piece]) -> Match | None:
-    """The `</think>` that ends thinking which the chat template opened, given a first reading's spans."""
-    opening = _OPEN.search(text)
-    taken = [piece for piece in spans if piece[0] in ("input", "answer")]
-    for count, close in enumerate(LONE_CLOSE.finditer(text, 0, opening.start() if opening else len(text))):
-        if count == 20:  # so many are the reply's subject, not its structure
-            break
-        inside = next((piece for piece in taken if piece[1] <= close.start() < piece[2]), None)
-        if not _is_text(text, close, inside):
+def find_stray_close(source: Source) -> Match | None:
+    """A `</think>` that a reading has not accounted for, and that makes all before it thinking.
+
+    The chat template may have written the opening tag, or the thinking may have spoken of its own end.
+    """
+    text, spans = source.text, source.spans
+    accounted = max((end for label, _, end in spans if label == "thinking"), default=0)
+    closes = _STRAY_CLOSE.finditer(text, accounted)
+    for close in itertools.islice(closes, 20):  # more would be the reply's subject, not its structure
+        piece = next((piece for piece in spans if piece[1] <= close.start() < piece[2]), None)
+        if piece and piece[0] == "marker":
+            continue
+        since = piece[1] if piece else min(source.pos, close.start())
+        inside = piece if piece and piece[0] in ("input", "answer", "discarded") else None
+        if not _OPEN.search(text, since, close.start()) and not _is_text(text, close, inside):
             return close
     return None
+
+
+def after_draft(source: Source, close: Match) -> Source:
+    """The same reply, with all up to the stray tag taken as thinking."""
+    fresh = Source(source.text, source.truncated)
+    fresh.take_until(close.start(), "thinking")
+    fresh.take_until(close.end(), "marker")
+    fresh.repair(
+        "reopened_thinking" if _OPEN.search(source.text, 0, close.start()) else "untagged_thinking", 0
+    )
+    return fresh
 
 
 def _is_text(text: str, close: Match, inside: Piece | None) -> bool:
@@ -53,13 +72,11 @@ def _is_text(text: str, close: Match, inside: Piece | None) -> bool:
         in_fence(text, inside[1], start) or (inside[0] == "input" and text[inside[1]] in "{[(\"'")
     ):
         return True
-    gap = _GAP.match(text, end)
-    assert gap is not None
-    if MARKER.match(text, gap.end()):
-        return False
+    if _MARKER_NEXT.match(text, end):
+        return bool(inside and _IN_A_SENTENCE.match(before))
     if inside is None:
         return before.endswith(" ") and after.startswith(" ")
-    # In an answer or a bare input, a real tag ends its line, and nothing introduces it.
+    # In text that was read as something else, a real tag ends its line, and nothing introduces it.
     return (
         bool(after.strip()) or before.endswith(" ") or text[inside[1] : start].rstrip().endswith((":", "："))
     )

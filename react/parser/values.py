@@ -6,7 +6,7 @@ from typing import Any
 import regex
 
 from react.parser.outcome import Unreadable
-from react.parser.source import MAX_DEPTH, SPACE, Source
+from react.parser.source import MAX_DEPTH, Source
 from react.parser.strings import QUOTES, read_string
 
 
@@ -22,7 +22,7 @@ CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": 
 _PLAIN_LINE = regex.compile(r"[^\\\n]{2,4000}+")
 _COMMENTS = regex.compile(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
 _BARE_KEY = regex.compile(r"[\w$][\w$\\.-]*+")
-_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}\[\]()"'“”<>$`]++|\h++(?![\s,，}\])\#]|/[/*]))++""")
+_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}\[\]()"'“”<>$`]++|\h++(?![\s,，}\])]|\#\h|/[/*]))++""")
 # A variable, an ellipsis, or two members with no comma between them.
 NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
 _COLON = regex.compile(r"[:：=]")
@@ -146,7 +146,7 @@ def _closes(source: Source, closer: str, after_item: bool) -> bool:
 
 
 def _skip(source: Source) -> None:
-    source.take(SPACE)
+    source.skip_space()
     if comment := source.take(_COMMENTS):
         source.repair("comment", comment.start())
 

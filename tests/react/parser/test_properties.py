@@ -1,0 +1,13 @@
+import pytest
+
+from react.parser import ReplyStream, parse
+from react.testing import properties
+
+
+@pytest.mark.parametrize("check", properties.ALL, ids=lambda check: check.__name__)
+def test_property(check):
+    check(parse, examples=120)
+
+
+def test_chunking_does_not_matter():
+    properties.chunking_does_not_matter(parse, ReplyStream, examples=120)

@@ -1,0 +1,110 @@
+import pytest
+
+from react.events import Delta, Reset
+from react.parser import Actions, Final, ReplyStream, parse, stream
+from tests.support.replies import CASES, TOOLS, is_cut
+
+OSLO = 'Action: get_weather\nAction Input: {"city": "Oslo"}'
+
+
+def feed(listener, text, size=1):
+    return [event for at in range(0, len(text), size) for event in listener.feed(text[at : at + size])]
+
+
+def shown(events):
+    parts = {}
+    for event in events:
+        if isinstance(event, Reset):
+            parts.pop("answer", None)
+        else:
+            parts[event.part] = parts.get(event.part, "") + event.text
+    return parts
+
+
+@pytest.mark.parametrize("size", [1, 7, 10_000])
+def test_labelled_replies_stream_as_they_parse(size):
+    for case in CASES:
+        reply, listener = case["reply"], ReplyStream(TOOLS)
+        events = feed(listener, reply, size) + listener.close(is_cut(case))
+        outcome, parts = parse(reply, TOOLS, is_cut(case)), shown(events)
+        answer = outcome.text if getattr(outcome, "fault", "") == "cut_off_answer" else ""
+        assert parts.get("answer", "") == getattr(outcome, "answer", answer), case["id"]
+        if "</think>" not in reply and getattr(outcome, "fault", "") != "empty_answer":
+            assert Reset() not in events, case["id"]
+            if isinstance(outcome, Final):
+                assert parts.get("thought", "") == outcome.thought, case["id"]
+
+
+@pytest.mark.parametrize(
+    ("so_far", "parts"),
+    [
+        ("<think>Let me see, hm", {"thinking": "Let me see, hm"}),
+        ("<think>a</thi", {"thinking": "a"}),
+        ("Thought: I need 42", {"thought": "I need 42"}),
+        ("Thought: Look up\nAct", {"thought": "Look up"}),
+        ("Thought: Look. Action: sear", {"thought": "Look."}),
+        ("Thought: So\n**Final Answer:*", {"thought": "So"}),
+        ("Thought: So\n**Final Answer:** It is 4", {"thought": "So", "answer": "It is 4"}),
+        ("Final Answer: One.\nObservation: blue", {"answer": "One.\nObservation: blue"}),
+        ("Final Answer: One.\nQuestion: Two?\nThou", {"answer": "One."}),
+        ("Final Answer: Quiz\nQuestion: 1?\nAnswer: 2", {"answer": "Quiz\nQuestion: 1?\nAnswer: 2"}),
+        ("最终答案：今天多云", {"answer": "今天多云"}),
+        ("No marker yet", {}),
+    ],
+)
+def test_text_is_shown_as_soon_as_it_is_certain(so_far, parts):
+    assert shown(feed(ReplyStream(TOOLS), so_far)) == parts
+
+
+def test_a_long_answer_keeps_flowing():
+    answer = "\n".join(
+        f"{n}. Question: what of `this`, **that** and <b>those</b>?\nAction: none here\nOK."
+        for n in range(300)
+    )
+    assert shown(feed(ReplyStream(TOOLS), f"Final Answer: {answer}", 4)) == {"answer": answer}
+
+
+def test_a_lone_closing_tag_takes_the_answer_back():
+    listener = ReplyStream(TOOLS)
+    events = feed(listener, "Final Answer: 40?\n</think>\nFinal Answer: 42") + listener.close()
+    assert Delta("answer", "4") in events[: events.index(Reset())]
+    assert shown(events)["answer"] == "42"
+
+
+def test_the_stream_may_be_closed_once_an_observation_is_invented():
+    stopped = 0
+    for case in CASES:
+        reply, listener = case["reply"], ReplyStream(TOOLS)
+        end = next(
+            (at + 1 for at in range(len(reply)) if listener.feed(reply[at]) is None or listener.invented), 0
+        )
+        if end and "</think>" not in reply:
+            whole = parse(reply, TOOLS, is_cut(case))
+            assert isinstance(whole, Actions) and parse(reply[:end], TOOLS).calls == whole.calls, case["id"]
+            stopped += 1
+    assert stopped > 40
+
+
+@pytest.mark.parametrize(
+    ("reply", "invented"),
+    [
+        (f"{OSLO}\nObservation:", True),
+        (f"{OSLO[:-2]}\nObservation: x", False),
+        (f"<think>{OSLO}\nObservation: x", False),
+        (f"Final Answer: {OSLO}\nObservation: x", False),
+    ],
+)
+def test_invented(reply, invented):
+    listener = ReplyStream(TOOLS)
+    feed(listener, reply)
+    assert listener.invented is invented
+
+
+def test_rereading_is_linear(monkeypatch):
+    lengths, read = [], stream.read
+    monkeypatch.setattr(
+        stream, "read", lambda text, *a, **k: lengths.append(len(text)) or read(text, *a, **k)
+    )
+    reply = "Thought: a\n" * 2000
+    feed(ReplyStream(TOOLS), reply, 5)
+    assert 0 < sum(lengths) < 20 * len(reply)
