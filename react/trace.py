@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from react import events
-from react.errors import StoreError, UsageError
+from react.errors import UsageError
 from react.events import Delta, Event, Nested, Reset
 from react.files import read_jsonl
 
@@ -22,9 +22,10 @@ _KINDS = {
 }
 
 
-def encode(event: Event) -> str:
+def encode(event: Event, **more: Any) -> str:
     """A lone surrogate, which no file or database can hold, is written as its JSON escape."""
-    return json.dumps(event, ensure_ascii=False, default=_fields).encode(errors="backslashreplace").decode()
+    line = json.dumps(_fields(event) | more, ensure_ascii=False, default=_fields)
+    return line.encode(errors="backslashreplace").decode()
 
 
 def decode(data: Any) -> Event:
@@ -41,14 +42,6 @@ def decode(data: Any) -> Event:
         return _adapter(data["type"]).validate_python(data)
     except (KeyError, TypeError, ValidationError) as error:
         raise UsageError(f"A stored event of type {data.get('type')!r} is damaged.") from error
-
-
-def decode_stored(session: str, line: str | bytes) -> Event:
-    try:
-        return decode(json.loads(line))
-    except ValueError as error:
-        reason = error if isinstance(error, UsageError) else "A stored event is not JSON."
-        raise StoreError(f"The session {session!r} cannot be read. {reason}") from error
 
 
 def save_trace(record: Iterable[Event], path: str | Path) -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.databases import postgres_url, redis_url  # noqa: F401 (fixtures)
 from tests.support.doors import Door
 
 

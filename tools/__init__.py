@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from .currency import currency_tool as currency_tool
     from .encyclopedia import wikipedia as wikipedia
     from .encyclopedia import wikipedia_tool as wikipedia_tool
+    from .facts import Facts as Facts
+    from .facts import recall as recall
+    from .facts import remember as remember
     from .loans import loan_payment as loan_payment
     from .mcp import mcp_tools as mcp_tools
     from .sales import query_sales_db as query_sales_db
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from .words import word_count as word_count
 
 _HOMES = {
+    "Facts": "facts",
     "calculator": "arithmetic",
     "convert_currency": "currency",
     "currency_tool": "currency",
@@ -32,6 +36,8 @@ _HOMES = {
     "loan_payment": "loans",
     "mcp_tools": "mcp",
     "query_sales_db": "sales",
+    "recall": "facts",
+    "remember": "facts",
     "sales_tool": "sales",
     "search_tool": "search",
     "sql_tools": "sql",

@@ -54,9 +54,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Make any chat model use tools through plain text."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(
-            stream, io.TextIOWrapper
-        ):  # a character that the terminal lacks must not lose an answer
+        if isinstance(stream, io.TextIOWrapper):  # a character that the terminal lacks loses no answer
             stream.reconfigure(errors="backslashreplace")
 
 

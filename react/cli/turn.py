@@ -3,8 +3,8 @@
 import dataclasses
 import json
 import sys
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterable
+from contextlib import closing, redirect_stdout
 from typing import Any
 
 import click
@@ -13,7 +13,19 @@ from react.agent import Agent
 from react.approval import Verdict
 from react.console import Printer
 from react.errors import UsageError
-from react.events import ApprovalNeeded, Asked, Call, Decided, Delta, Event, Finished, Nested, Reset
+from react.events import (
+    ApprovalNeeded,
+    Asked,
+    Call,
+    Decided,
+    Delta,
+    Event,
+    Finished,
+    Nested,
+    Replied,
+    Reset,
+    Usage,
+)
 from react.result import Result
 from react.text import printable
 
@@ -25,9 +37,15 @@ class Turn:
         self._agent, self._session, self._context, self._printer = agent, session, context, printer
         self.record: list[Event] = []
         self.waiting: dict[str, Call] = {}
+        self.usage = Usage()
 
     def ask(self, question: str) -> Finished:
         return self.follow(self._agent.stream(question, session=self._session, context=self._context))
+
+    def catch_up(self, events: Iterable[Event]) -> None:
+        """Take in, without showing them, the events from before a run was resumed."""
+        for event in events:
+            self._note(event)
 
     def follow(self, events: Generator[Event, None, None], paused: Result | None = None) -> Finished:
         """With no terminal, nothing is ever approved. `paused` stands for a run that no session holds."""
@@ -43,15 +61,14 @@ class Turn:
         return finished
 
     def as_json(self, finished: Finished) -> str:
-        usage = dataclasses.asdict(finished.usage) | {"total_tokens": finished.usage.total_tokens}
-        report: dict[str, Any] = {"answer": finished.answer, "stop": finished.stop, "usage": usage}
+        report = _report(finished.answer, finished.stop, finished.usage)
         if self.waiting:
             report["pending"] = [dataclasses.asdict(call) for call in self.waiting.values()]
         return json.dumps(report, ensure_ascii=False)
 
     def _show(self, events: Generator[Event, None, None]) -> Finished:
         try:
-            with closing(events):
+            with closing(events), redirect_stdout(sys.stderr):  # what a tool prints is not the answer
                 for event in events:
                     self._note(event)
                     self._printer.print(event)
@@ -68,10 +85,22 @@ class Turn:
             self.record.append(event)
         while isinstance(event, Nested):
             event = event.event
-        if isinstance(event, ApprovalNeeded):
+        if isinstance(event, Replied):
+            self.usage += event.usage
+        elif isinstance(event, ApprovalNeeded):
             self.waiting[event.call.id] = event.call
         elif isinstance(event, Decided):
             self.waiting.pop(event.call.id, None)
+
+
+def failure_as_json(error: Exception, turn: Turn | None) -> str:
+    report = _report("", "error", turn.usage if turn else Usage())
+    return json.dumps(report | {"error": str(error)}, ensure_ascii=False)
+
+
+def _report(answer: str, stop: str, usage: Usage) -> dict[str, Any]:
+    spent = dataclasses.asdict(usage) | {"total_tokens": usage.total_tokens}
+    return {"answer": answer, "stop": stop, "usage": spent}
 
 
 def _verdict(call: Call) -> Verdict:
@@ -80,14 +109,12 @@ def _verdict(call: Call) -> Verdict:
         f"{question} [y]es, [n]o, [e]dit", "n", type=click.Choice("yne", False), err=True, show_choices=False
     )
     if choice == "e":
-        edits: dict[str, Any] = click.prompt(
-            "Arguments to change, as JSON", value_proc=_json_object, err=True
-        )
+        edits: dict[str, Any] = click.prompt("Arguments to change, as JSON", value_proc=json_object, err=True)
         return edits
     return bool(choice == "y")
 
 
-def _json_object(text: str) -> dict[str, Any]:
+def json_object(text: str) -> dict[str, Any]:
     try:
         return dict(json.loads(text))
     except (TypeError, ValueError) as error:

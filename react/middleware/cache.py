@@ -19,7 +19,6 @@ from react.models.base import Reply
 from react.needs import CallModel
 from react.run import Middleware
 from react.stores.sql import open_database
-from react.stores.sqlite import Sqlite
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +79,7 @@ def _key(need: CallModel) -> str:
 class _Table:
     def __init__(self, where: str | Path) -> None:
         self._adapter = TypeAdapter(CachedReply)
-        self._database = open_database(str(where)) if "://" in str(where) else Sqlite(where)
+        self._database = open_database(where)
         self._database.prepare("replies", ["CREATE TABLE react_replies (key TEXT PRIMARY KEY, reply TEXT)"])
 
     def get(self, key: str) -> CachedReply | None:

@@ -8,10 +8,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from react.errors import StoreError, UsageError, needs_extra
-from react.events import Event
 from react.stores.base import SessionInfo, checked_name, conflict
+from react.stores.lines import LineStore
 from react.stores.urls import MALFORMED
-from react.trace import decode_stored, encode
 
 with needs_extra("redis"):
     import redis
@@ -19,6 +18,12 @@ with needs_extra("redis"):
     from redis.retry import Retry
 
 PREFIX = "react:session:"
+_OPTIONS: dict[str, Any] = {
+    "decode_responses": True,
+    "socket_connect_timeout": 10,
+    "socket_timeout": 30,
+    "retry": Retry(NoBackoff(), 0),  # an append whose answer was lost would meet itself, and report a rival
+}
 
 # Each event's own `at` comes before any text that could look like it.
 _AT = """
@@ -36,15 +41,13 @@ return -1
 _DESCRIBE = f"{_AT} return {{redis.call('LLEN', KEYS[1]), newest_at(KEYS[1]) or '0'}}"
 
 
-class RedisStore:
+class RedisStore(LineStore):
     def __init__(self, url: str, expire: float | None = None) -> None:
         self._milliseconds = "" if expire is None else math.ceil(expire * 1000)
-        # No retries: an append whose answer was lost would meet itself, and report a rival.
-        options: dict[str, Any] = {"socket_timeout": 30, "socket_connect_timeout": 10}
         try:
             if not re.fullmatch(r"/?\d*/?", urlsplit(url).path):  # the client would quietly take database 0
                 raise ValueError
-            pool = redis.BlockingConnectionPool.from_url(url, retry=Retry(NoBackoff(), 0), **options)
+            pool = redis.BlockingConnectionPool.from_url(url, **_OPTIONS)
             self._client: Any = redis.Redis.from_pool(pool)
             with _reported():
                 self._client.ping()
@@ -52,46 +55,35 @@ class RedisStore:
             raise UsageError(MALFORMED) from None
         self._append = self._client.register_script(_APPEND)
 
-    def append(
-        self, session: str, position: int, events: Sequence[Event], after: float | None = None
+    def append_lines(
+        self, session: str, position: int, lines: Sequence[str], after: float | None, updated: float
     ) -> None:
-        if not events:
-            return
         with _reported():
-            length = self._append(
-                [_key(session)], [position, repr(after), self._milliseconds, *map(encode, events)]
-            )
+            length = self._append([PREFIX + session], [position, repr(after), self._milliseconds, *lines])
         if length >= 0:
             raise conflict(session, length > 0)
 
-    def read(self, session: str, last: int | None = None) -> tuple[int, list[Event]]:
-        key, span = _key(session), (1, 0) if last == 0 else (-(last or 0), -1)
+    def read_lines(self, session: str, last: int | None) -> tuple[int, list[str]]:
+        key = PREFIX + session
         with _reported():
-            length, lines = self._client.pipeline().llen(key).lrange(key, *span).execute()
-        return length - len(lines), [decode_stored(session, line) for line in lines]
+            length, lines = self._client.pipeline().llen(key).lrange(key, -(last or 0), -1).execute()
+        return length - len(lines), lines
 
     def sessions(self) -> list[SessionInfo]:
         with _reported():
-            keys = list(set(self._client.scan_iter(f"{PREFIX}*", count=1000)))
+            keys = set(self._client.scan_iter(f"{PREFIX}*", count=1000))
             pipeline = self._client.pipeline(transaction=False)
             for key in keys:
                 pipeline.eval(_DESCRIBE, 1, key)
-            found = [
-                SessionInfo(
-                    self._client.get_encoder().decode(key, force=True)[len(PREFIX) :], length, float(at)
-                )
-                for key, (length, at) in zip(keys, pipeline.execute(), strict=True)
-                if length
-            ]
+            rows = zip(keys, pipeline.execute(), strict=True)
+        found = [
+            SessionInfo(key.removeprefix(PREFIX), length, float(at)) for key, (length, at) in rows if length
+        ]
         return sorted(found, key=lambda info: info.updated, reverse=True)
 
     def delete(self, session: str) -> bool:
         with _reported():
-            return bool(self._client.unlink(_key(session)))
-
-
-def _key(session: str) -> str:
-    return PREFIX + checked_name(session)
+            return bool(self._client.unlink(PREFIX + checked_name(session)))
 
 
 @contextmanager

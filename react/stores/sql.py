@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from react.errors import UsageError
-from react.events import Event
 from react.stores.base import SessionInfo, checked_name, conflict
 from react.stores.database import Database
+from react.stores.lines import LineStore
 from react.stores.sqlite import Sqlite
 from react.stores.urls import normalised
-from react.trace import decode_stored, encode
 
 SCHEMA = (
     """CREATE TABLE react_sessions (
@@ -32,13 +32,16 @@ _BEGIN = (
 )
 _EXTEND = f"""UPDATE react_sessions SET length = ?, updated = ?, expires = ?
     WHERE {_LIVE} AND length = ? AND updated = coalesce(?, updated)"""
-_READ = f"""SELECT length, event FROM react_sessions
-    LEFT JOIN react_events ON session = name AND position >= coalesce(length - ?, 0)
-    WHERE {_LIVE} ORDER BY position"""
+_READ = f"""SELECT position, event FROM react_events
+    WHERE session = ? AND position >= (SELECT coalesce(length - ?, 0) FROM react_sessions WHERE {_LIVE})
+    ORDER BY position"""
 
 
-def open_database(url: str) -> Database:
-    url = normalised(url)
+def open_database(where: str | Path) -> Database:
+    """A SQLite file's path, or a URL."""
+    if isinstance(where, Path) or "://" not in where:
+        return Sqlite(where)
+    url = normalised(where)
     if url.startswith("sqlite"):
         return Sqlite.at(url)
     if not url.startswith("postgres"):
@@ -48,25 +51,18 @@ def open_database(url: str) -> Database:
     return Postgres(url)
 
 
-class SqlStore:
+class SqlStore(LineStore):
     def __init__(self, database: Database, expire: float | None = None) -> None:
         self._database, self._expire = database, expire
         database.prepare("sessions", SCHEMA)
 
-    def append(
-        self, session: str, position: int, events: Sequence[Event], after: float | None = None
+    def append_lines(
+        self, session: str, position: int, lines: Sequence[str], after: float | None, updated: float
     ) -> None:
-        if not events:
-            return
         if position == 0:
             self._sweep()  # this name may be that of an expired session
-        now, lines = time.time(), [encode(event) for event in events]
-        row = (
-            position + len(lines),
-            events[-1].at,
-            self._expire and now + self._expire,
-            checked_name(session),
-        )
+        now = time.time()
+        row = (position + len(lines), updated, self._expire and now + self._expire, session)
         with self._database.transaction("write") as execute:
             claim = execute(_EXTEND, *row, now, position, after) if position else execute(_BEGIN, *row)
             if claim.rowcount:
@@ -76,11 +72,10 @@ class SqlStore:
             rival = execute(f"SELECT 1 FROM react_sessions WHERE {_LIVE}", session, now).fetchall()
         raise conflict(session, bool(rival))
 
-    def read(self, session: str, last: int | None = None) -> tuple[int, list[Event]]:
+    def read_lines(self, session: str, last: int | None) -> tuple[int, list[str]]:
         with self._database.transaction("read") as execute:
-            rows = execute(_READ, last, checked_name(session), time.time()).fetchall()
-        events = [decode_stored(session, line) for _, line in rows if line is not None]
-        return (rows[0][0] - len(events) if rows else 0), events
+            rows = execute(_READ, session, last, session, time.time()).fetchall()
+        return (rows[0][0] if rows else 0), [line for _, line in rows]
 
     def sessions(self) -> list[SessionInfo]:
         self._sweep()

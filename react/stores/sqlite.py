@@ -29,6 +29,8 @@ class Sqlite(Database):
     max_connections = 1  # threads that queue here are served sooner than by SQLite's own polling
 
     def __init__(self, path: str | Path) -> None:
+        if str(path) == ":memory:":
+            raise UsageError("Name a file: a database in memory would last for one connection.")
         self._path = Path(path).expanduser().resolve()
         super().__init__(str(self._path))
 
