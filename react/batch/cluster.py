@@ -17,6 +17,7 @@ with needs_extra("ray"):
     import ray
 
 RETRIES = 3  # for an item whose worker died
+_VARIABLES = ("REACT_MODEL", "REACT_BASE_URL", "REACT_API_KEY")  # any other key must be set on the nodes
 # A worker mostly waits for the model. With a small share, another node has room for it when its own fails.
 _PLACEMENT = {"num_cpus": 0.1, "scheduling_strategy": "SPREAD"}
 
@@ -47,7 +48,7 @@ def on_ray(
     """An item that Ray gave up on has a `ReactError` for its result."""
     _connect(address)
     try:
-        variables = {name: value for name, value in os.environ.items() if name.startswith("REACT_")}
+        variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
         remote: Any = ray.remote(_Worker)
         remote = remote.options(
             max_restarts=-1, max_task_retries=RETRIES, max_concurrency=concurrency, **_PLACEMENT

@@ -52,8 +52,12 @@ def batch(source: Path, target: Path, concurrency: int, ray: str | None, quiet: 
         for note in job.notes:
             click.echo(note, err=True)
         tally.say(f"{count('new', 'retry'):,} rows to answer, {count('done'):,} already done.")
-        with closing(job.run(functools.partial(spread, concurrency=concurrency))) as outcomes:
-            tally.follow(outcomes)
+        try:
+            with closing(job.run(functools.partial(spread, concurrency=concurrency))) as outcomes:
+                tally.follow(outcomes)
+        except KeyboardInterrupt:
+            tally.say(f"Stopped with {tally}. Run the same command to go on.")
+            sys.exit(130)
         tally.say(f"{tally}.")
         if failed := count("failed", "bad"):
             click.echo(

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+from react.errors import ReactError
 from react.server import limits
 from react.server.failures import invalid
 from react.signature import MAX_DEPTH, Schema, resolved
@@ -19,6 +20,8 @@ def checking(param: str, schemas: Iterable[Schema]) -> Iterator[None]:
             if count == limits.MAX_SCHEMA_VALUES or depth > limits.MAX_SCHEMA_DEPTH:
                 raise invalid(param, f"{param}: the JSON Schema is too large or too deeply nested.")
         yield
+    except ReactError:  # such as a broken template, which is no fault of the schema
+        raise
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise invalid(param, f"{param}: this is not a valid JSON Schema ({error}).") from error
 

@@ -37,7 +37,7 @@ def test_a_stopped_job_goes_on_and_a_second_process_is_refused(tmp_path, ending)
                 second = subprocess.run(command(tmp_path, upstream), capture_output=True, text=True)
             finally:
                 first.send_signal(ending)
-            assert "Traceback" not in first.stderr.read()
+            assert ("Stopped with 5 answered" in first.stderr.read()) == (ending == signal.SIGTERM)
         assert second.returncode == 2 and "Another react batch" in second.stderr
         assert len(rows(tmp_path)) == 5
         released.set()

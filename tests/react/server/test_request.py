@@ -37,6 +37,7 @@ def nested(depth):
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "other than text"),
         ({"messages": [{"role": "tool", "tool_call_id": "x", "content": ""}]}, "answers no tool call"),
         ({"messages": [{"role": "assistant", "tool_calls": 5}]}, "tool call"),
+        ({"messages": [{"role": "user"}] * 5000}, "at most 4096"),
         ({"n": 2}, "n is not supported"),
         ({"logprobs": True}, "logprobs"),
         ({"functions": [{"name": "f"}]}, "Use tools"),

@@ -54,6 +54,7 @@ def test_calls_go_to_the_client_and_their_results_to_the_model():
     assert (first.choices[0].finish_reason, first.choices[0].message.content) == ("tool_calls", None)
     assert (second.choices[0].finish_reason, second.choices[0].message.content) == ("stop", "Cold, warm.")
     assert '"Rome"}] warm' in prompt(model)
+    assert model.requests[1].messages[-2]["content"] == f"Thought: Both.\n{OSLO}\n{ROME}"
     assert second.usage.total_tokens == second.usage.prompt_tokens + second.usage.completion_tokens > 0
 
 
