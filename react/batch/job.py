@@ -91,7 +91,7 @@ def open_batch(source: Path, target: Path, encoding: str | None = None) -> Itera
     if target.exists() and target.samefile(source):
         raise UsageError("The output would overwrite the input. Give it another name.")
     output, guessed = Output(target), None if encoding else encoding_of(source)
-    with output.locked(), closing(Ledger()) as ledger:
+    with output.locked(), Ledger() as ledger:
         try:
             ledger.add_input(read_records(source, encoding or guessed or ""))
         except (LookupError, UnicodeError) as error:

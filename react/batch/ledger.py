@@ -13,6 +13,7 @@ from typing import Any
 
 from react.batch.output import RESULT_COLUMNS, as_text
 from react.batch.reading import Fields, Record, key_for, unused
+from react.errors import ReactError
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -53,8 +54,13 @@ class Ledger:
         self.renamed = 0
         """The rows whose id an earlier row had."""
 
-    def close(self) -> None:
+    def __enter__(self) -> "Ledger":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._db.close()
+        if isinstance(error, sqlite3.OperationalError):
+            raise ReactError(f"The job's temporary file failed ({error}). Set TMPDIR to a roomier folder.")
 
     @property
     def columns(self) -> list[str]:
@@ -88,10 +94,8 @@ class Ledger:
     def add_saved(self, saved: Iterable[Fields]) -> None:
         """An answer belongs to the row with its id and its question."""
         for row in saved:
-            if (
-                not self._claim(row, "id = ? AND question = ?", _id(row), _digest(row))
-                and row["stop"] != "error"
-            ):
+            claimed = self._claim(row, "id = ? AND question = ?", _id(row), _digest(row))
+            if not claimed and row["stop"] != "error":
                 self._db.execute("INSERT INTO strays VALUES (?)", [json.dumps(row)])
         for (text,) in self._db.execute("SELECT fields FROM strays"):
             row = json.loads(text)

@@ -8,9 +8,10 @@ import json
 import pytest
 
 from react import Agent, tool
+from react.batch import ledger
 from react.batch.job import MAX_FAILURES_IN_A_ROW, answer_row, open_batch
 from react.batch.spreading import in_process
-from react.errors import ModelError, UsageError
+from react.errors import ModelError, ReactError, UsageError
 from react.testing import ScriptedModel
 
 WORK = functools.partial(answer_row, {})
@@ -169,6 +170,14 @@ def test_an_endpoint_that_fails_every_row_stops_the_job(tmp_path, out):
     run(source, out, failing(*questions[:MAX_FAILURES_IN_A_ROW]))  # rows that always fail hold up no others
     assert len(read(out)) == len(questions)
     assert run(source, out) == questions[:MAX_FAILURES_IN_A_ROW]
+
+
+def test_a_full_temporary_folder_is_named_and_the_output_is_kept(tmp_path, monkeypatch):
+    run(source := write(tmp_path / "in.csv", "a"), out := tmp_path / "out.csv")
+    monkeypatch.setattr(ledger, "_SCHEMA", f"{ledger._SCHEMA} PRAGMA max_page_count = 10;")
+    with pytest.raises(ReactError, match="disk is full"):
+        run(write(source, "a", "b" * 100_000), out)
+    assert read(out, "answer") == [("A",)]
 
 
 def test_no_cell_runs_as_a_formula(tmp_path):
