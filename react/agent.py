@@ -8,7 +8,7 @@ from typing import Any
 from react.approval import Approve, decisions
 from react.assembly import Assembly
 from react.drivers import asynchronous, blocking
-from react.errors import UsageError
+from react.errors import SessionBusy, UsageError
 from react.events import Asked, Event
 from react.jobs import Job
 from react.messages import as_events
@@ -18,6 +18,7 @@ from react.result import Result, can_go_on
 from react.run import Middleware, Run
 from react.settings import Settings
 from react.stores import Store
+from react.streaming import settle
 from react.subagent import SubAgent
 from react.tool import Context, Tool, ToolLike
 
@@ -85,6 +86,11 @@ class Agent(Settings):
     ) -> Generator[Event, None, None]:
         return blocking.drive(self._resume(session, approve, context, streaming=True)[1])
 
+    def astream_resume(
+        self, session: str | Result, *, approve: Approve = None, context: Values = None
+    ) -> AsyncGenerator[Event, None]:
+        return asynchronous.drive(self._resume(session, approve, context, streaming=True)[1])
+
     def as_tool(self, name: str, description: str, *, approval: bool = False) -> Tool:
         """This agent as a tool of another. It counts toward that agent's caps and shares its context."""
         parameters = {
@@ -92,7 +98,8 @@ class Agent(Settings):
             "properties": {"question": {"type": "string"}},
             "required": ["question"],
         }
-        return Tool(name, description, parameters, SubAgent(self.assembly.new_run), approval=approval)
+        function = SubAgent(self.assembly.new_run, self.assembly.priced)
+        return Tool(name, description, parameters, function, approval=approval)
 
     def _ask(
         self, question: Question, session: str | None, context: Values, streaming: bool = False
@@ -118,22 +125,32 @@ class Agent(Settings):
         self, session: str | Result, approve: Approve, context: Values, streaming: bool = False
     ) -> tuple[Run, Job[None]]:
         if not isinstance(session, Result):
-            run = self.assembly.new_run(session, context, streaming)
+            run = self.assembly.new_run(session, context)
         elif session.run is None:
             raise UsageError(f"This run has ended ({session.stop}), so there is nothing to resume.")
         else:
             run = session.run
-            run.streaming, run.context = streaming, run.context if context is None else Context(context)
+            if isinstance(approve, bool):  # only of the calls that this result showed
+                approve = {call.id: approve for call in session.pending}
 
         def job() -> Job[None]:
-            if not isinstance(session, Result):
+            if isinstance(session, str):
                 yield from load(run, self.assembly.store)
+                self.assembly.keep_instructions(run)
             if not run.events:
                 raise UsageError(f"There is no session named {session!r} to resume.")
-            if can_go_on(run):
-                run.decisions = decisions(run, approve)
-                yield from conduct(run, self.assembly.store, None)
-            else:
-                yield run.events[-1]
+            if not run.resuming.acquire(blocking=False):
+                raise SessionBusy("This run is already being resumed.")
+            try:
+                run.streaming, run.streamed = streaming, []
+                run.context = run.context if context is None else Context(context)
+                if can_go_on(run):
+                    run.decisions = decisions(run, approve)
+                    yield from conduct(run, self.assembly.store, None)
+                else:
+                    yield from settle(run, Result.of(run).answer)
+                    yield run.events[-1]
+            finally:
+                run.resuming.release()
 
         return run, job()

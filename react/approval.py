@@ -1,14 +1,15 @@
 """Turn what a caller passes as `approve=` into decisions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from react.errors import UsageError
-from react.events import Call, Decided
-from react.parser import Retry, parse
+from react.events import Asked, Call, Decided, Nested
+from react.parser import Actions, Retry, Unreadable, parse
 from react.parser.write import write_actions
 from react.run import Run
+from react.tool import ToolLike
 
 Verdict = bool | str | Mapping[str, Any]
 """True approves, False rejects, a string rejects with that reason, a dict approves with those edits."""
@@ -37,11 +38,25 @@ def _decided(run: Run, call: Call, verdict: Verdict) -> Decided:
         return Decided(call, False, verdict)
     if not isinstance(verdict, Mapping):
         raise UsageError(f"A verdict is True, False, a reason or a dict of arguments, not {verdict!r}.")
-    edited = replace(call, args=call.args | dict(verdict))
-    if call.id in run.pending:  # a sub-agent's tool checks its own arguments when it is called
-        outcome = parse(write_actions("", (edited,)), run.prompt.tools)
-        if isinstance(outcome, Retry):
-            raise UsageError(
-                f"The edited arguments do not fit {call.tool}: {outcome.fault.replace('_', ' ')}."
-            )
-    return Decided(edited, True)
+    try:
+        written = write_actions("", [replace(call, args=call.args | dict(verdict))])
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"The edited arguments of {call.tool} must be JSON: {error}") from error
+    outcome = parse(written, _tools_for(run, call))  # a person's arguments are checked as a model's are
+    if isinstance(outcome, Retry):
+        raise UsageError(f"The edited arguments do not fit {call.tool}: {Unreadable(outcome)}.")
+    assert isinstance(outcome, Actions)
+    return Decided(replace(call, args=outcome.calls[0].args), True)
+
+
+def _tools_for(run: Run, call: Call) -> Iterable[ToolLike]:
+    """The tools of the agent that made the call. A sub-agent's are in the record."""
+    if call.id in run.pending:
+        return run.prompt.tools.values()
+    events = run.events
+    while nested := [
+        e.event for e in events if isinstance(e, Nested) and call.id.startswith(f"{e.call_id}/")
+    ]:
+        events = nested
+    assert isinstance(events[0], Asked)
+    return events[0].tools

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from react.errors import UsageError
+from react.events import Asked
 from react.levers.shortlist import Shortlist
 from react.models.base import Model
 from react.models.resolve import resolve_model
@@ -14,6 +15,7 @@ from react.run import Middleware, Run
 from react.settings import Settings
 from react.stores import Store, open_store
 from react.stores.base import checked_name
+from react.subagent import SubAgent
 from react.templates import Templates
 from react.tool import Context, Tool, ToolLike, by_name
 from react.transcript import Transcript
@@ -32,6 +34,8 @@ class Assembly:
     ) -> None:
         if isinstance(tools, str) or not isinstance(tools, Iterable):
             raise UsageError("tools must be a list, such as tools=[calculator].")
+        if not isinstance(middleware, Iterable):
+            raise UsageError("middleware must be a list of generator functions.")
         if settings.output is not None:
             schema_of(settings.output)
         self.tools = by_name(tools)
@@ -39,10 +43,10 @@ class Assembly:
         self.store = open_store(store)
         self.model = _as_model(model)
         self.summary_model = _as_model(summary_model or self.model)
-        if settings.max_cost is not None and not (self.model.prices and self.summary_model.prices):
-            raise UsageError(
-                "max_cost needs prices: Endpoint(..., prices=Prices(prompt=..., completion=...))."
-            )
+        helpers = [tool.function for tool in self.tools.values() if isinstance(tool.function, SubAgent)]
+        self.priced: bool = all([self.model.prices, self.summary_model.prices, *(h.priced for h in helpers)])
+        if settings.max_cost is not None and not self.priced:
+            raise UsageError("max_cost needs prices for every model: Endpoint(..., prices=Prices(...)).")
         self._settings, self._middleware = settings, tuple(middleware)
         self._habits: dict[str, bool] = {}
         self._prompt = functools.lru_cache(maxsize=16)(self._new_prompt)
@@ -58,6 +62,8 @@ class Assembly:
         """A history that the caller keeps is sent whole: a summary of it would be paid for on every turn."""
         if session is not None:
             checked_name(session)
+        if not isinstance(context, Mapping | None):
+            raise UsageError('context must be a dict, such as context={"user": 42}.')
         settings = self._settings
         memory = "all" if own_history else settings.memory
         transcript = Transcript(
@@ -79,6 +85,12 @@ class Assembly:
             Context(context),
             streaming,
         )
+
+    def keep_instructions(self, run: Run) -> None:
+        """A run that was loaded goes on with the instructions that it began with, a system message's too."""
+        if run.events and isinstance(asked := run.events[0], Asked):
+            instructions = asked.settings.get("instructions", self._settings.instructions)
+            run.prompt_for = functools.partial(self._prompt_for, instructions)
 
     def _prompt_for(self, instructions: str, question: str) -> Prompt:
         limit = self._settings.max_tools

@@ -51,11 +51,12 @@ class Printer:
     """A terminal gets the answer as it is written. A pipe cannot take text back, so it waits."""
 
     def __init__(self, trace: bool = True, answer: bool = True) -> None:
+        self._out = sys.stdout  # as it is now, before a tool's own printing is sent elsewhere
         self._trace = Console(
             stderr=True, quiet=not trace, markup=False, emoji=False, highlight=False, soft_wrap=True
         )
         self._answer = answer
-        self._live = answer and sys.stdout.isatty()
+        self._live = answer and self._out.isatty()
         self._open = ""  # the part whose line has not ended
         self._streamed: set[str] = set()
 
@@ -72,11 +73,12 @@ class Printer:
             if isinstance(event, Finished) and not indent:
                 self._finish(event)
             if isinstance(event, Planned | Rejected | Finished | Reset):
+                self.end_line()
                 self._streamed.clear()
 
     def end_line(self) -> None:
         if self._open == "answer":
-            print(flush=True)
+            print(file=self._out, flush=True)
         elif self._open:
             self._trace.print()
         self._open = ""
@@ -92,14 +94,17 @@ class Printer:
         self._open = delta.part
         self._streamed.add(delta.part)
         if delta.part == "answer":
-            print(printable(delta.text), end="", flush=True)
+            print(printable(delta.text), end="", file=self._out, flush=True)
         else:
             self._trace.print(printable(delta.text), style=style, end="")
 
     def _finish(self, finished: Finished) -> None:
         self.end_line()
+        if finished.stop != "answer":  # said even with no trace, or the run would end without a word
+            with_reason = f"Stopped: {STOPS[finished.stop]} ({finished.stop})"
+            Console(stderr=True, highlight=False, soft_wrap=True).print(with_reason, style="bold red")
         if self._answer and finished.answer and "answer" not in self._streamed:
-            print(printable(finished.answer) if self._live else finished.answer, flush=True)
+            print(printable(finished.answer) if self._live else finished.answer, file=self._out, flush=True)
 
     def _lines(self, event: Event, nested: bool) -> Iterable[tuple[str, str, str]]:
         if isinstance(event, Planned | Finished) and event.thought and "thought" not in self._streamed:
@@ -114,8 +119,8 @@ class Printer:
                 yield "Observation", _short(text), "green" if status == "ok" else "red"
             case Reset() if "answer" in self._streamed:
                 yield "Withdrawn", "the text above is not the answer", "red"
-            case Finished(answer, stop):
-                if nested and answer:
+            case Finished(answer, stop) if nested:
+                if answer:
                     yield "Answer", _short(answer), "default"
                 if stop != "answer":
                     yield "Stopped", f"{STOPS[stop]} ({stop})", "red"
@@ -127,7 +132,7 @@ def _remarks(event: Event) -> Iterable[tuple[str, str]]:
     match event:
         case Rejected(feedback=feedback):
             yield "Retry", feedback
-        case Noted(text=text):
+        case Noted(kind, text) if kind != "reminder":
             yield "Note", text
         case Summarised():
             yield "Summary", f"{event.tokens_before} tokens folded into {event.tokens_after}"

@@ -11,7 +11,9 @@ from react.model_call import call_model
 from react.parser import Final, Retry
 from react.parser.write import write_final
 from react.run import Run
-from react.text import split_tokens
+from react.text import split_tokens, without_thinking
+
+SHORTEST_OVERLAP = 10  # characters; fewer may be the same by chance
 
 _LAST_WORDS = regex.compile(r"(?r)(?:(?<=\s)\S.{19,39}|.{1,20})\Z", regex.DOTALL)
 _MARKER = regex.compile(r"(?is)\A(?:\s*Thought:.*?)?\s*Final Answer: ?")
@@ -29,13 +31,18 @@ def continue_answer(run: Run, replied: Replied, cut: Retry) -> Job[Final | Retry
             replied, _ = yield from call_model(run, "continue", [so_far, request])
         except ContextOverflow:
             return replace(cut, text=answer)
-        answer = _joined(answer, replied.text.rpartition("</think>")[2], found[0])
+        rest = without_thinking(replied.text)
+        if not rest.strip() and not replied.truncated:
+            return replace(cut, text=answer)
+        answer = _joined(answer, rest, found[0])
     return Final(answer.strip())
 
 
 def _joined(answer: str, rest: str, last_words: str) -> str:
     rest, marked = _MARKER.subn("", rest)
-    for repeated in (answer.strip(), last_words.strip()):
+    ending = answer.rstrip()[-200:]
+    overlaps = (ending[start:] for start in range(len(ending) - SHORTEST_OVERLAP))
+    for repeated in (answer.strip(), last_words.strip(), *overlaps):
         if rest.lstrip().startswith(repeated):
             return answer.rstrip() + rest.lstrip().removeprefix(repeated)
     if len(answer) > 60 and rest.lstrip().startswith(answer[:60]):

@@ -6,7 +6,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -26,7 +26,7 @@ def load_tools(spec: str, *, plain_functions: bool = False) -> list[Tool]:
         known = ", ".join(sorted(built_in.names))
         raise UsageError(f"There is no tool {spec!r}. Give a .py file, module:name, or one of: {known}.")
     with _user_code(source):
-        module = import_file(Path(source)) if source.endswith(".py") else _import_module(source)
+        module = import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
     if name:
         if not hasattr(module, name):
             raise UsageError(f"{source} has nothing named {name!r}.")
@@ -76,10 +76,11 @@ def _listed(found: Any) -> list[Tool]:
 @contextmanager
 def _user_code(source: str) -> Iterator[None]:
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # stdout is for the answer
+            yield
     except ReactError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         place = "".join(
             [f", line {f.lineno}" for f in frames if Path(f.filename).name == Path(source).name][-1:]

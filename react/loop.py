@@ -24,6 +24,7 @@ from react.events import (
     Stop,
 )
 from react.jobs import Job, Join, Spawn, serve
+from react.levers.focus import remind
 from react.memory import fold_history, make_room, recover
 from react.model_call import call_model, learn_habits
 from react.parser import Actions, Final, Retry, parse
@@ -47,6 +48,8 @@ def loop(run: Run) -> Job[Finished]:
                 if run.repeats.stuck:
                     return (yield from give_up(run, "stuck"))
                 yield from run.repeats.steer(run.templates)
+            if run.settings.remind:
+                yield from remind(run)
 
             match (yield from think(run, "step")):
                 case Final(answer, thought):

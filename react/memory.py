@@ -1,6 +1,6 @@
 """Fold the oldest turns, or the oldest steps of this run, into a summary when they grow too long.
 
-After a fold at most half of the limit is kept word for word and about a quarter is summary, so that the
+After a fold under half of the limit is kept word for word and about a quarter is summary, so that the
 next turn does not need another. The events themselves are never erased.
 """
 
@@ -11,6 +11,7 @@ from react.events import Failed, Message, Summarised
 from react.jobs import Job
 from react.model_call import call_model
 from react.run import Run
+from react.text import without_thinking
 from react.tokens import count_tokens, head
 from react.transcript import Part
 
@@ -41,6 +42,11 @@ def recover(run: Run, overflow: ContextOverflow) -> Job[None]:
     run.window = min(overflow.window or before, before)
     yield from _compact(run, run.window, forced=True)
     if _prompt_tokens(run) >= before:
+        if isinstance(failed := run.events[-1], Failed):
+            raise ContextOverflow(
+                f"The earlier turns do not fit in the window, and were not summarised: {failed.error}",
+                overflow.window,
+            ) from overflow
         size = f" of {overflow.window:,} tokens" if overflow.window else ""
         raise ContextOverflow(
             f"The question, instructions and tools (about {before:,} tokens) do not fit in the model's "
@@ -83,45 +89,53 @@ def _fold(run: Run, scope: Literal["turns", "steps"], limit: int, keep_newest: b
     recent_tokens = sum(part.tokens for part in recent)
     before = count_tokens(summary) + sum(part.tokens for part in parts)
     text = run.templates.render("dialogue", messages=[message for part in old for message in part.messages])
+    most = _room_for_summary(parts, room, room - recent_tokens)
     try:
-        summary = (yield from _summarise(run, scope, summary, text, room // 4)) if room else ""
+        summary = (yield from _summarise(run, scope, summary, text, min(most, room // 4))) if most else ""
     except ModelError as error:
         yield Failed(str(error), "summary")
         if scope == "turns":
             return  # they stay word for word, and the next turn tries again
         summary = f"{summary}\n{text}"  # this run cannot wait: keep as much as fits
-    summary = head(summary, min(room // 2, max(room - recent_tokens, room // 8)))
+    summary = head(summary, most)
     after = count_tokens(summary) + recent_tokens
     yield Summarised(summary, scope, kept, round(before * run.scale), round(after * run.scale), limit)
 
 
 def _newest_that_fit(parts: list[Part], room: int) -> int:
-    """The newest part may take half of the room; several may take only three eighths."""
+    """The newest part may take nearly half of the room; several may take only three eighths."""
     total = 0
     for count, part in enumerate(reversed(parts)):
         total += part.tokens
-        if total > (room * 3 / 8 if count else room / 2):
+        if total > room * (3 / 8 if count else 7 / 16):
             return count
     return len(parts)
 
 
+def _room_for_summary(parts: list[Part], room: int, free: int) -> int:
+    """Leave space for one more part of the usual size, unless next to nothing would remain."""
+    spare = free - sorted(part.tokens for part in parts)[len(parts) // 2]
+    return min(room // 2, spare if spare >= room // 8 else max(free, room // 8))
+
+
 def _summarise(run: Run, scope: str, summary: str, text: str, tokens: int) -> Job[str]:
     """Fold `text` into `summary`, a piece at a time if it would not fit the summary model's window."""
-    size = min(LARGEST_PIECE, round((run.summary_model.window or 2 * LARGEST_PIECE) / 2 / run.scale))
+    window = (run.summary_model is run.model and run.window) or run.summary_model.window
+    size = min(LARGEST_PIECE, max(round(window / 2 / run.scale), LEAST_ROOM)) if window else LARGEST_PIECE
     while text:
         piece = head(text, size)
         question = run.question if scope == "steps" else None
         words = max(min(tokens, size // 2) * 2 // 3, 20)
         request = run.templates.render(
-            "summarise", summary=summary, dialogue=piece, question=question, words=words
+            "summarise", summary=head(summary, size // 2), dialogue=piece, question=question, words=words
         )
         try:
             replied, _ = yield from call_model(run, "summary", [Message(role="user", content=request)])
         except ContextOverflow:
-            if (size := count_tokens(piece) // 2) < LEAST_ROOM:
+            if (size := min(size, count_tokens(request)) // 2) < LEAST_ROOM:
                 raise
             continue
-        summary, text = replied.text.rpartition("</think>")[2].strip(), text[len(piece) :]
-        if not summary or replied.truncated or summary.startswith("<think>"):
+        summary, text = without_thinking(replied.text).strip(), text[len(piece) :]
+        if not summary or replied.truncated:
             raise ModelError("The summary came back empty or cut off.")
     return summary

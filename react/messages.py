@@ -11,10 +11,12 @@ from react.text import encodable
 
 def as_events(messages: Sequence[Mapping[str, Any]]) -> tuple[str, list[Event]]:
     """The system messages' text, and the rest as events. The last is a question or a tool's result."""
+    if isinstance(messages, bytes) or not isinstance(messages, Sequence):
+        raise UsageError(f"A question is a string or a list of messages, not {messages!r:.60}.")
     instructions: list[str] = []
     events: list[Event] = []
     unanswered: dict[str, Call] = {}
-    for index, message in enumerate(messages):
+    for index, message in enumerate(map(_plain, messages)):
         role = message.get("role") if isinstance(message, Mapping) else None
         if role not in ("system", "developer", "user", "assistant", "tool"):
             raise UsageError(f"messages[{index}] needs a role: system, user, assistant or tool.")
@@ -37,6 +39,11 @@ def as_events(messages: Sequence[Mapping[str, Any]]) -> tuple[str, list[Event]]:
     if not events or isinstance(events[-1], Finished):
         raise UsageError("The messages must end with a user's question or a tool's result.")
     return "\n\n".join(instructions), events
+
+
+def _plain(message: Any) -> Any:
+    """People append the openai package's own reply objects to their lists."""
+    return message.model_dump() if hasattr(message, "model_dump") else message
 
 
 def _spoken(role: str, text: str, calls: tuple[Call, ...], events: list[Event]) -> list[Event]:
@@ -64,10 +71,13 @@ def _calls(message: Mapping[str, Any], index: int) -> tuple[Call, ...]:
     try:
         functions = [(str(call["id"]), call["function"]) for call in message.get("tool_calls") or ()]
         return tuple(
-            Call(str(f["name"]), dict(json.loads(f.get("arguments") or "{}")), call_id)
-            for call_id, f in functions
+            Call(str(f["name"]), _arguments(f.get("arguments")), call_id) for call_id, f in functions
         )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UsageError(
             f"messages[{index}] has a tool call without an id, a name or JSON arguments."
         ) from error
+
+
+def _arguments(given: Any) -> dict[str, Any]:
+    return dict(json.loads(given or "{}") if isinstance(given, str | None) else given)

@@ -1,5 +1,6 @@
 """One run: what it works with, and what its events so far add up to."""
 
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -55,6 +56,8 @@ class Run:
     """The context size that an overflow error revealed."""
     streamed: list[str] = field(default_factory=list)
     """The answer deltas that have gone out since the last reset."""
+    resuming: threading.Lock = field(default_factory=threading.Lock)
+    """Held while it is resumed, since without a store nothing else would stop a second resume."""
 
     # All below follows from the events, through `apply`.
     position: int = 0
@@ -137,6 +140,7 @@ class Run:
 
     def _learn(self, event: Replied) -> None:
         self.last_prompt[event.kept :] = event.sent
-        ratio = event.usage.prompt_tokens / event.estimate if event.estimate else 0
-        if ratio > 0.4 and event.purpose != "summary":  # less than that is a server that counts only part
-            self.scale = min(ratio, 8)
+        if event.estimate and event.purpose != "summary":
+            ratio = event.usage.prompt_tokens / event.estimate
+            # A server that reports much less is counting only a part, and so tells us nothing.
+            self.scale = min(ratio, 8) if ratio > 0.4 else max(self.scale, 1)

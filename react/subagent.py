@@ -16,8 +16,8 @@ from react.tool_call import Delegate, Suspended
 class SubAgent(Delegate):
     """Its events nest in the parent's record, from which it is resumed after a crash or an approval."""
 
-    def __init__(self, new_run: Callable[[], Run]) -> None:
-        self._new_run = new_run
+    def __init__(self, new_run: Callable[[], Run], priced: bool) -> None:
+        self._new_run, self.priced = new_run, priced
 
     def __call__(self, need: CallTool) -> Job[str]:
         parent, call, run = need.run, need.call, self._new_run()

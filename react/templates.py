@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from react.errors import UsageError
+from react.files import read_text
 from react.text import defuse
 
 LANGUAGES = ("en", "zh")
@@ -20,12 +21,14 @@ class Templates:
         if lang not in LANGUAGES:
             raise UsageError(f"There are no prompts in {lang!r}. Choose one of: {', '.join(LANGUAGES)}.")
         self.lang = lang
-        self._environment = _built_in(lang) if folder is None else _overridden(lang, Path(folder))
+        self._environment = (
+            _built_in(lang) if folder is None else _overridden(lang, Path(folder).expanduser())
+        )
 
     def render(self, template: str, /, **values: Any) -> str:
         try:
             return self._environment.get_template(f"{template}.jinja").render(values).strip()
-        except jinja2.TemplateError as error:
+        except Exception as error:  # a user's template is code, and can raise anything
             raise UsageError(f"The template {template}.jinja cannot be rendered: {error}") from error
 
 
@@ -45,12 +48,17 @@ def _built_in(lang: str) -> jinja2.Environment:
 
 def _overridden(lang: str, folder: Path) -> jinja2.Environment:
     built_in = _built_in(lang)
-    own = jinja2.FileSystemLoader(folder, encoding="utf-8-sig")
-    names = {name for name in own.list_templates() if name.endswith(".jinja")}
-    if not names:
+    own = {path.relative_to(folder).as_posix(): read_text(path) for path in folder.rglob("[!.]*.jinja")}
+    if not own:
         raise UsageError(f"The prompt folder {folder} holds no .jinja template.")
-    if unknown := sorted(names - set(built_in.list_templates())):
+    if unknown := sorted(own.keys() - set(built_in.list_templates())):
         known = ", ".join(built_in.list_templates())
         raise UsageError(f"{folder / unknown[0]} replaces no template. The names are: {known}.")
     assert built_in.loader is not None
-    return built_in.overlay(loader=jinja2.ChoiceLoader([own, built_in.loader]), cache_size=100)
+    environment = built_in.overlay(loader=jinja2.ChoiceLoader([jinja2.DictLoader(own), built_in.loader]))
+    for name in own:  # now, and not in the middle of the one run that needs it
+        try:
+            environment.get_template(name)
+        except jinja2.TemplateSyntaxError as error:
+            raise UsageError(f"{folder / name}, line {error.lineno}: {error.message}") from error
+    return environment

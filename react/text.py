@@ -32,6 +32,11 @@ def split_tokens(text: str) -> str:
     return _TEMPLATE_TOKEN.sub(r"\g<0> ", text)
 
 
+def without_thinking(reply: str) -> str:
+    """For a reply that is not parsed: drop what is in think tags, closed or not."""
+    return reply.rpartition("</think>")[2].partition("<think>")[0]
+
+
 def printable(text: str) -> str:
     """For a terminal: show control characters, which could move the cursor or retitle the window."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

@@ -18,7 +18,7 @@ def count_tokens(text: str) -> int:
     letters = len(plain) - digits - marks
     # Two-byte scripts such as Cyrillic cost about half of what Chinese does.
     extra_bytes = 0 if text.isascii() else len(text.encode("utf-8", "replace")) - len(text)
-    return round(letters * 0.21 + digits * 0.75 + marks * 0.65 + extra_bytes * 0.39)
+    return round(letters * 0.21 + digits * 0.75 + marks * 0.65 + extra_bytes * 0.35)
 
 
 def count_messages(messages: Iterable[Message]) -> int:
@@ -27,7 +27,7 @@ def count_messages(messages: Iterable[Message]) -> int:
 
 def head(text: str, tokens: int) -> str:
     """The start of `text` that fits in about `tokens`."""
-    text = text[: tokens * 5]  # no character weighs less than a fifth of a token
-    while (count := count_tokens(text)) > tokens:
+    text = text[: max(tokens, 0) * 5]  # no character weighs less than a fifth of a token
+    while text and (count := count_tokens(text)) > tokens:
         text = text[: len(text) * tokens // count]
     return text

@@ -2,11 +2,11 @@
 
 import copy
 import functools
-import inspect
 import itertools
 import json
 import time
 from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from pydantic import ValidationError
@@ -47,8 +47,6 @@ def call_tool(run: Run, tool: Tool, call: Call) -> Job[Observed]:
     status: Status = "ok"
     try:
         text = as_text((yield from through(run.middleware, CallTool(tool, call, run), _perform)))
-        if text.strip() in ("", "[]", "{}"):
-            text = run.templates.render("empty")
     except (Suspended, StoreError):
         raise
     except Abandoned:
@@ -56,6 +54,8 @@ def call_tool(run: Run, tool: Tool, call: Call) -> Job[Observed]:
         status, text = "timeout", run.templates.render("timeout", tool=tool, seconds=seconds)
     except Exception as error:
         status, text = "error", _explained(run, tool, error)
+    if text.strip() in ("", "[]", "{}"):
+        text = run.templates.render("empty")
     if call.id in run.edited:
         text = run.templates.render("edited", args=call.args, text=text)
     return Observed(call, encodable(_cut(run, text)), status, time.perf_counter() - began)
@@ -79,13 +79,24 @@ def _perform(need: CallTool) -> Job[Any]:
         keywords = tool.prepare(copy.deepcopy(need.call.args), run.context)
     except ValidationError as error:
         raise BadArguments(run.templates.render("invalid", problems=problems(error))) from error
-    limits = [
-        limit for limit in (tool.timeout or run.settings.tool_timeout, run.seconds_left) if limit is not None
-    ]
-    function = functools.partial(tool.function or tool, **keywords)
-    if inspect.isgeneratorfunction(function):
-        function = functools.partial(list, itertools.islice(function(), MAX_YIELDED))
-    return (yield Invoke(function, min(limits, default=None)))
+    limits = (tool.timeout or run.settings.tool_timeout, run.seconds_left)
+    timeout = min((limit for limit in limits if limit is not None), default=None)
+    result = yield Invoke(functools.partial(tool.function or tool, **keywords), timeout)
+    # A generator does its work only as it is read, so that too is a call with a timeout.
+    if isinstance(result, Iterator):
+        return (yield Invoke(functools.partial(list, itertools.islice(result, MAX_YIELDED)), timeout))
+    if isinstance(result, AsyncIterator):
+        return (yield Invoke(functools.partial(_gathered, result), timeout))
+    return result
+
+
+async def _gathered(source: AsyncIterator[Any]) -> list[Any]:
+    items = []
+    async for item in source:
+        items.append(item)
+        if len(items) == MAX_YIELDED:
+            break
+    return items
 
 
 def _explained(run: Run, tool: Tool, error: Exception) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from contextlib import suppress
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -24,11 +25,17 @@ def schema_of(output: Any) -> dict[str, Any]:
 
 def validated(answer: str, output: Any) -> Any:
     """The answer as an `output`. Raises ValidationError."""
+    adapter = _adapter(output)
     try:
         value = answer if output is str else read_value(answer)
     except Unreadable:
         value = answer  # a bare word may still be a date, or a member of an enum
-    return _adapter(output).validate_json(json.dumps(value))
+    try:
+        return adapter.validate_json(json.dumps(value))
+    except ValidationError:
+        with suppress(ValidationError):  # it may be text that only looks like a value
+            return adapter.validate_json(json.dumps(answer))
+        raise
 
 
 def problems(error: ValidationError) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
-from react.errors import UsageError
+from react.errors import ReactError, UsageError
 from react.files import read_text
 
 
@@ -27,24 +27,29 @@ def ask(question: str, as_json: bool, trace: str | None, quiet: bool, **options:
     The answer goes to stdout and the steps to stderr. The exit status is 0 on an answer, 1 on any other stop
     or a failure, and 2 on wrong usage.
     """
-    from react.cli.turn import Turn
+    from react.cli.turn import Turn, failure_as_json
     from react.console import Printer
     from react.trace import save_trace
 
-    question = read_text("-").replace("\r\n", "\n") if question == "-" else question
-    if not question.strip():
-        raise UsageError("The question is empty.")
-    if trace and not Path(trace).parent.is_dir():
-        raise UsageError(f"The folder for {trace} does not exist.")
-    if options["session"] is None:
-        options["store"] = None  # the run gets a session in this process, only so that approval can resume it
-    context, printer = context_of(options), Printer(trace=not quiet, answer=not as_json)
-    turn = Turn(build_agent(options), options["session"] or "ask", context, printer)
+    turn = None
     try:
+        question = read_text("-").replace("\r\n", "\n").strip() if question == "-" else question
+        if not question.strip():
+            raise UsageError("The question is empty.")
+        if trace and not Path(trace).parent.is_dir():
+            raise UsageError(f"The folder for {trace} does not exist.")
+        if options["session"] is None:
+            options["store"] = None  # a session in this process, only so that approval can resume the run
+        context, printer = context_of(options), Printer(trace=not quiet, answer=not as_json)
+        turn = Turn(build_agent(options), options["session"] or "ask", context, printer)
         finished = turn.ask(question)
+        if as_json:
+            click.echo(turn.as_json(finished))
+    except ReactError as error:
+        if as_json:
+            click.echo(failure_as_json(error, turn))
+        raise
     finally:
-        if trace and turn.record:
+        if trace and turn and turn.record:
             save_trace(turn.record, trace)
-    if as_json:
-        click.echo(turn.as_json(finished))
     sys.exit(0 if finished.stop == "answer" else 1)

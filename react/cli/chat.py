@@ -1,5 +1,6 @@
 """`react chat`: a conversation with memory."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,6 +35,8 @@ def chat(quiet: bool, **options: Any) -> None:
         try:
             Turn(agent, options["session"] or "chat", context, Printer(trace=not quiet)).ask(question)
         except (KeyboardInterrupt, click.Abort):
+            if not sys.stdin.isatty():
+                raise  # it is the whole script that is being stopped
             click.echo("\nStopped.", err=True)
         except ReactError as error:
             if not sys.stdin.isatty():
@@ -42,6 +45,8 @@ def chat(quiet: bool, **options: Any) -> None:
 
 
 def _questions() -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")  # some terminals' backspace leaves half a character
     if interactive := sys.stdin.isatty():
         with suppress(ImportError):  # Windows has none, and edits lines by itself
             import readline  # noqa: F401 (importing it gives `input` history and line editing)
@@ -49,6 +54,8 @@ def _questions() -> Iterator[str]:
         try:
             line = input("> " if interactive else "").lstrip("\ufeff").strip()
         except KeyboardInterrupt:
+            if not interactive:
+                raise
             click.echo(err=True)
             continue
         except EOFError:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-LEVERS = ("grammar", "examples", "check-repeats", "check-sources", "thought", "last-step")
+LEVERS = ("grammar", "examples", "remind", "check-repeats", "check-sources", "thought", "last-step")
 _POSITIVE = click.IntRange(min=1)
 _AMOUNT = click.FloatRange(min=0, min_open=True)
 
@@ -80,7 +80,15 @@ _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
 store_option = click.option(
     "--store", envvar="REACT_STORE", metavar="URL", help="sqlite:///FILE, postgresql://... or redis://..."
 )
-session_option = click.option("--session", help="Remember the conversation under this name.")
+
+
+def _session(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    if name == "":  # an unset shell variable, and nothing would be saved
+        raise UsageError("The session's name is empty.")
+    return name
+
+
+session_option = click.option("--session", callback=_session, help="Remember the conversation by this name.")
 
 
 def agent_options(command: Command) -> Command:
@@ -103,7 +111,7 @@ def build_agent(options: dict[str, Any], **overrides: Any) -> "Agent":
     specs = [
         spec for given in options["tools"] for spec in ([given] if Path(given).exists() else given.split(","))
     ]
-    keywords["tools"] = [tool for spec in specs for tool in load_tools(spec.strip())]
+    keywords["tools"] = [tool for spec in specs if spec.strip() for tool in load_tools(spec.strip())]
     for kit, targets in (("sql", [options["sql"]] if options["sql"] else []), ("mcp", options["mcp"])):
         keywords["tools"] += [tool for target in targets for tool in load_toolkit(kit, target)]
     if options.get("session") or options.get("store"):

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
 
@@ -71,10 +71,20 @@ async def _invoke(need: Invoke) -> Any:
     try:
         async with asyncio.timeout(need.timeout) as clock:
             if inspect.iscoroutinefunction(need.function):
-                return await awaited(need.function())
-            result = await asyncio.wrap_future(in_thread(need.function))
-            return await awaited(result) if inspect.isawaitable(result) else result
+                result = need.function()
+            else:
+                result = await asyncio.wrap_future(in_thread(need.function))
+            return await _detached(result) if inspect.isawaitable(result) else result
     except TimeoutError:
         if clock.expired():
             raise Abandoned from None
         raise
+
+
+async def _detached(awaitable: Awaitable[Any]) -> Any:
+    """Cancelling is passed on but not waited for, since a tool may ignore it."""
+    task = asyncio.create_task(awaited(awaitable))
+    try:
+        return await asyncio.shield(task)
+    finally:
+        task.cancel()

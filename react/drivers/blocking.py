@@ -1,13 +1,14 @@
 """Meet a job's needs with blocking I/O."""
 
 import inspect
+import threading
 import time
 from collections.abc import Generator
 from concurrent.futures import Future
 from contextlib import closing
 from typing import Any
 
-from react.drivers.threads import in_thread, on_private_loop
+from react.drivers.threads import called, in_thread, on_private_loop
 from react.events import Event
 from react.jobs import Abandoned, Blocking, Complete, Invoke, Job, Join, Sleep, Spawn, serve
 
@@ -47,13 +48,17 @@ def _meet(need: object) -> Generator[Event, None, Any]:
 
 
 def _invoke(need: Invoke) -> Any:
-    result = need.function() if need.timeout is None else _wait(in_thread(need.function), need.timeout)
+    if need.timeout is None or inspect.iscoroutinefunction(need.function):
+        result = called(need.function)
+    else:
+        result = _wait(in_thread(need.function), need.timeout)
     return _wait(on_private_loop(result), need.timeout) if inspect.isawaitable(result) else result
 
 
 def _wait(future: Future[Any], timeout: float | None) -> Any:
     try:
-        future.exception(timeout)  # waits without raising, so a tool's own TimeoutError is not taken for ours
+        # This waits without raising, so a tool's own TimeoutError is not taken for ours.
+        future.exception(timeout and min(timeout, threading.TIMEOUT_MAX))
     except TimeoutError:
         raise Abandoned from None
     finally:

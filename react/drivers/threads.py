@@ -26,9 +26,7 @@ def in_thread(function: Callable[[], Any]) -> Future[Any]:
 
     def call() -> Callable[[], None]:
         try:
-            return functools.partial(future.set_result, context.run(function))
-        except (SystemExit, StopIteration) as error:  # neither may travel through a generator or a future
-            return functools.partial(future.set_exception, RuntimeError(repr(error)))
+            return functools.partial(future.set_result, context.run(called, function))
         except BaseException as error:
             return functools.partial(future.set_exception, error)
 
@@ -54,23 +52,36 @@ def _work(inbox: _Inbox) -> None:
 def on_private_loop(awaitable: Awaitable[Any]) -> Future[Any]:
     """All blocking runs share one event loop, so an async tool can keep its connections."""
     with _starting:
-        loop = _private_loop()
+        loop = _private_loop(getattr(_thread, "depth", 0) + 1)
     return asyncio.run_coroutine_threadsafe(awaited(awaitable), loop)
+
+
+def called(function: Callable[[], Any]) -> Any:
+    """These are only a tool's failures, but as themselves they would end the program, a job or a task."""
+    try:
+        return function()
+    except (SystemExit, StopIteration, asyncio.CancelledError) as error:
+        raise RuntimeError(repr(error)) from error
 
 
 async def awaited(awaitable: Awaitable[Any]) -> Any:
     try:
         return await awaitable
-    except SystemExit as error:  # it would stop the whole event loop
+    except (SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise  # we asked for it
         raise RuntimeError(repr(error)) from error
 
 
 _starting = threading.Lock()
+_thread = threading.local()
 
 
 @functools.cache
-def _private_loop() -> asyncio.AbstractEventLoop:
+def _private_loop(depth: int) -> asyncio.AbstractEventLoop:
+    """An async tool that calls `run` blocks its own loop, so that run's tools get the next one."""
     loop = asyncio.new_event_loop()
+    loop.call_soon(setattr, _thread, "depth", depth)
     threading.Thread(target=loop.run_forever, name="react-async-tools", daemon=True).start()
     return loop
 
