@@ -73,7 +73,15 @@ class Endpoint:
         self._facts = Facts(address, max_tokens, max(max_tokens, HIGHEST_LIMIT), window)
         self.origin = self.base_url
         """What tells its weights from others of the same name."""
-        shape = [self.name, address.url.query, temperature, max_tokens, extra, dict(extra_headers or {})]
+        shape = [
+            self.name,
+            address.url.query,
+            temperature,
+            max_tokens,
+            window,
+            extra,
+            {**(extra_headers or {})},
+        ]
         self._shape = hashlib.sha256(json.dumps(shape, sort_keys=True, default=repr).encode()).hexdigest()
 
         def sibling(name: str) -> Model:

@@ -5,13 +5,13 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Literal
 
 from react.errors import StoreError
 
 Mode = Literal["read", "write", "exclusive"]
-"""No two exclusive transactions overlap."""
+"""A read sees one moment's data. No two exclusive transactions overlap."""
 Execute = Callable[..., Any]
 """Takes a statement and a value for each `?` in it, and returns a cursor."""
 
@@ -86,8 +86,9 @@ class Database(ABC):
 
 
 def _close_all(connections: list[Any]) -> None:
-    while connections:
-        connections.pop().close()
+    with suppress(IndexError):  # another thread may take the last one
+        while True:
+            connections.pop().close()
 
 
 def _before_fork() -> None:

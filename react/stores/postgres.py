@@ -20,7 +20,7 @@ class Postgres(Database):
     driver_error = psycopg.Error
     placeholder = "%s"
     begin: ClassVar[Mapping[Mode, str]] = {
-        "read": _BEGIN,
+        "read": _BEGIN.replace("READ COMMITTED", "REPEATABLE READ"),
         "write": _BEGIN,
         "exclusive": f"{_BEGIN}; SELECT pg_advisory_xact_lock({_LOCK})",
     }

@@ -32,9 +32,8 @@ _BEGIN = (
 )
 _EXTEND = f"""UPDATE react_sessions SET length = ?, updated = ?, expires = ?
     WHERE {_LIVE} AND length = ? AND updated = coalesce(?, updated)"""
-_READ = f"""SELECT position, event FROM react_events
-    WHERE session = ? AND position >= (SELECT coalesce(length - ?, 0) FROM react_sessions WHERE {_LIVE})
-    ORDER BY position"""
+_LENGTH = f"SELECT length FROM react_sessions WHERE {_LIVE}"
+_READ = "SELECT event FROM react_events WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position"
 
 
 def open_database(where: str | Path) -> Database:
@@ -69,13 +68,15 @@ class SqlStore(LineStore):
                 for number, line in enumerate(lines, position):
                     execute("INSERT INTO react_events VALUES (?, ?, ?)", session, number, line)
                 return
-            rival = execute(f"SELECT 1 FROM react_sessions WHERE {_LIVE}", session, now).fetchall()
+            rival = execute(_LENGTH, session, now).fetchall()
         raise conflict(session, bool(rival))
 
     def read_lines(self, session: str, last: int | None) -> tuple[int, list[str]]:
         with self._database.transaction("read") as execute:
-            rows = execute(_READ, session, last, session, time.time()).fetchall()
-        return (rows[0][0] if rows else 0), [line for _, line in rows]
+            # Not one query: with a bound that it cannot see, PostgreSQL may scan the whole table.
+            (length,) = execute(_LENGTH, session, time.time()).fetchone() or (0,)
+            start = 0 if last is None else max(length - last, 0)
+            return start, [line for (line,) in execute(_READ, session, start, length - 1)]
 
     def sessions(self) -> list[SessionInfo]:
         self._sweep()

@@ -141,11 +141,11 @@ def test_a_run_cannot_write_into_a_new_session_of_the_same_name_and_length(store
 
 
 def test_an_idle_session_expires_whole(url):
-    store = open_store(url, expire=0.4)
+    store = open_store(url, expire=0.9)
     store.append("idle", 0, notes("a", "b"))
     store.append("busy", 0, notes("a"))
     for position in range(1, 11):
-        time.sleep(0.045)
+        time.sleep(0.091)
         store.append("busy", position, notes("a"))
     assert store.read("idle") == (0, [])
     with pytest.raises(SessionBusy, match="expired"):
