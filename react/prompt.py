@@ -16,6 +16,9 @@ from react.tokens import count_messages
 from react.tool import Tool
 from react.typed import schema_of
 
+# With many tools each question gets a prompt of its own, but they all share one grammar.
+_grammar_for = functools.lru_cache(maxsize=8)(grammar_for)
+
 
 @dataclass(frozen=True, eq=False)
 class Prompt:
@@ -51,7 +54,7 @@ class Prompt:
 
     @functools.cached_property
     def grammar(self) -> str:
-        return grammar_for(self.tools.values(), self.settings.thought)
+        return _grammar_for(tuple(self.tools.values()), self.settings.thought)
 
     @functools.cached_property
     def specs(self) -> tuple[dict[str, Any], ...]:
