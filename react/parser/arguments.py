@@ -16,7 +16,17 @@ from react.parser.source import Source
 from react.parser.values import decode
 from react.tool import Tool
 
-WRAPPERS = ("arguments", "args", "parameters", "params", "properties", "input", "action_input", "tool_input")
+WRAPPERS = (
+    "arguments",
+    "args",
+    "parameters",
+    "params",
+    "properties",
+    "input",
+    "action_input",
+    "tool_input",
+    "kwargs",
+)
 NAME_KEYS = ("action", "name", "tool", "tool_name", "function")
 
 NOTHING = regex.compile(

@@ -3,10 +3,12 @@
 import regex
 
 from react.parser.markers import FLAGS, Marker, find_marker
-from react.parser.source import MAX_MARKERS, Source
+from react.parser.source import MAX_MARKERS, Match, Source
 
 _STOP_WORD = "|".join("Observation"[:length] for length in range(11, 0, -1))
-STOP_FRAGMENT = regex.compile(rf"(?<=\n)[*#-]*+\ ?(?:{_STOP_WORD}|observ|观察?)[\h*]*+\s*+\Z|(?<=\ )Observ\Z")
+STOP_FRAGMENT = regex.compile(
+    rf"(?<=\n)(?:[*#-]*+\ ?(?P<letters>{_STOP_WORD}|observ|观察?)[\h*]*+|\*\*|-|\#++)\s*+\Z|(?<=\ )Observ\Z"
+)
 """What is left of `Observation:` when a server stops at that word."""
 
 REMARK = regex.compile(
@@ -50,19 +52,24 @@ def ends_input(source: Source, at: int | None = None) -> bool:
     return marker is not None and marker.start == at
 
 
+def is_surely_stop_word(fragment: Match) -> bool:
+    """In a reply that was cut off, a last `O` could as well be the start of `OR`."""
+    return len(fragment["letters"] or "") > 1
+
+
 def read_bare(source: Source, after: Marker | None) -> str:
     """Read to the next marker, leaving out a remark that follows the input."""
     start = source.pos
     end = _next_marker(source, after)
     fragment = STOP_FRAGMENT.search(source.text, start, end) if end == len(source.text) else None
-    if fragment and not (source.truncated and len(fragment[0].strip()) < 2):
+    if fragment and (not source.truncated or is_surely_stop_word(fragment)):
         end = fragment.start()
     elif source.truncated and end == len(source.text):
         source.pos = end
         raise source.fault("cut_off", start)
     source.pos = end
     if fence := _FENCE.search(source.text, start, end):
-        after_fence = source.text[fence.end() : end].strip()
+        after_fence = source.text[fence.end() : end].strip("` \r\n")
         if after_fence and not REMARK.match(after_fence):
             raise source.fault("ambiguous_input", start)
         end = fence.start()

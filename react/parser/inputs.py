@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 from react.parser.arguments import WRAPPERS, argument_names
-from react.parser.bare import REMARK, STOP_FRAGMENT, ends_input, read_bare
+from react.parser.bare import REMARK, STOP_FRAGMENT, ends_input, is_surely_stop_word, read_bare
 from react.parser.binder import bind
 from react.parser.markers import FLAGS, Marker
 from react.parser.names import same_name
@@ -97,7 +97,11 @@ def _unless_cut_off(source: Source, value: Any, start: int) -> Any:
         rest.pos = source.pos
         rest.skip_space()
         fragment = rest.sees(STOP_FRAGMENT)
-        if rest.pos == len(rest.text) or not ends_input(rest) or (fragment and len(fragment[0]) < 2):
+        if (
+            rest.pos == len(rest.text)
+            or not ends_input(rest)
+            or (fragment and not is_surely_stop_word(fragment))
+        ):
             raise source.fault("cut_off", start)
     return value
 

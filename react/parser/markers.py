@@ -44,7 +44,7 @@ _TOKENS = {
 }
 _OBJECT = (
     r"(?:```\w{0,10}\s{0,20})?(?:\[\s{0,20})?\{\{?\s{0,40}"
-    r"""(?:["'“]\w[\w\ \\]{0,30}["'”]|action|tool|name|thought)\h?:"""
+    r"""(?:["'“]\w[\w\ \\]{0,30}["'”]|(?-i:action|tool|name|thought))\h?:"""
 )
 
 _LINE = (

@@ -13,6 +13,7 @@ _NAME = regex.compile(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", F
 _INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}", FLAGS)
 _PAYLOAD = regex.compile(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\d|\n<))")
 _CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
+_CLAUSE_END = regex.compile(r"\n|\.\h|。|\b(?:but|so)\b")
 _EXAMPLE = regex.compile(
     r"\b(?:example|e\.g|for\ instance|earlier|previous(?:ly)?|already"
     r"|could|would(?!\ like)|might|sent|tried)\b|例如|比如|之前",
@@ -44,8 +45,8 @@ def end_of_data(text: str, marker: Marker, tools: Tools) -> int | None:
 
 
 def is_example(before: str) -> bool:
-    """Whether the line that introduces a call object speaks of it as possible, or as past."""
-    return bool(_EXAMPLE.search(before.rpartition("\n")[2].rpartition(". ")[2]))
+    """Whether the clause that introduces a call object speaks of it as possible, or as past."""
+    return bool(_EXAMPLE.search(_CLAUSE_END.split(before[-300:])[-1]))
 
 
 def opens_with_marker(source: Source) -> bool:

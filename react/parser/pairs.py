@@ -7,7 +7,7 @@ import regex
 
 from react.parser.bare import REMARK, ends_input, read_bracketed
 from react.parser.names import same_name
-from react.parser.source import Source
+from react.parser.source import MAX_MARKERS, Source
 from react.parser.strings import QUOTES, read_string
 from react.parser.values import NOT_DATA, Bare, put, read_any
 
@@ -20,7 +20,7 @@ _KEY = regex.compile(
 )
 # Surely meant as an argument, whatever the tool calls its own.
 _ANY_PAIR = regex.compile(
-    r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*["']|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
+    r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*+(?<=["']\)?\s{0,9})|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
     r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
 )
 _SEPARATOR = regex.compile(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
@@ -46,13 +46,17 @@ def read_pairs(source: Source, names: Collection[str], closer: str = "") -> dict
     """Read pairs up to `closer` or, without one, for as long as they go on."""
     start = source.pos
     pairs: dict[str, Any] = {}
-    while key := source.take(_KEY):
+    for _ in range(MAX_MARKERS):
+        if not (key := source.take(_KEY)):
+            break
         put(source, pairs, key["key"], _read_value(source, key["key"], names, closer), key.start())
         end = source.pos
         source.take(_SEPARATOR)
         if not closer and not _goes_on(source, names, end, pairs[key["key"]]):
             source.pos = end
             break
+    else:
+        raise source.fault("too_long", start)
     source.repair("pairs", start)
     return pairs
 

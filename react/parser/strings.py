@@ -20,7 +20,7 @@ _FOLDER = regex.compile(
 # These three are matched just after a quote.
 _PART_OF_A_WORD = regex.compile(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
 _ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}\])<*`]|//|\Z")
-_NEXT_KEY = regex.compile(r"""\s*+,\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
+_NEXT_KEY = regex.compile(r"""\s*+[,，]\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
 
 _ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
 _PYTHON_ESCAPE = regex.compile(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
@@ -29,7 +29,7 @@ _KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
 
 _FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
 _PATH = regex.compile(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
-_PATH_IN_TEXT = regex.compile(r"[^\\]*?\b[A-Za-z]:(?:\\[\w-]++(?=\\))*+\\(?!n\p{Lu})\w[^\\]*+")
+_PATH_IN_TEXT = regex.compile(r"[^\\]*?\b[A-Za-z]:(?:\\[\w-]++(?:\ Files)?(?=\\))*+\\(?!n\p{Lu})\w[^\\]*+")
 _PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
 # Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
 _MEANT_LITERALLY = regex.compile(

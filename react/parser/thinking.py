@@ -14,7 +14,6 @@ _STRAY_CLOSE = regex.compile(THINK_CLOSE, FLAGS)
 _OPEN = regex.compile(rf"(?<![`\"'“])(?:{THINK_OPEN})(?!\h?tags?\b)", FLAGS)
 _SPOKEN_OF = regex.compile(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
 _MARKER_NEXT = regex.compile(rf"\s*+(?:{MARKER.pattern})", FLAGS)
-_IN_A_SENTENCE = regex.compile(r"(?r)\p{L}\ ")
 
 
 def opens_thinking(text: str, marker: Marker) -> bool:
@@ -44,7 +43,7 @@ def find_stray_close(source: Source) -> Match | None:
         if piece and piece[0] == "marker":
             continue
         since = piece[1] if piece else min(source.pos, close.start())
-        inside = piece if piece and piece[0] in ("input", "answer", "discarded") else None
+        inside = piece if piece and piece[0] in ("input", "answer") else None
         if not _OPEN.search(text, since, close.start()) and not _is_text(text, close, inside):
             return close
     return None
@@ -73,10 +72,10 @@ def _is_text(text: str, close: Match, inside: Piece | None) -> bool:
     ):
         return True
     if _MARKER_NEXT.match(text, end):
-        return bool(inside and _IN_A_SENTENCE.match(before))
+        return False
     if inside is None:
         return before.endswith(" ") and after.startswith(" ")
-    # In text that was read as something else, a real tag ends its line, and nothing introduces it.
+    # In an answer or a bare input, a real tag ends its line, and nothing introduces it.
     return (
         bool(after.strip()) or before.endswith(" ") or text[inside[1] : start].rstrip().endswith((":", "："))
     )

@@ -1,4 +1,4 @@
-"""Write a step in the clean form, which is what enters the history. `parse` reads it back unchanged."""
+"""Write a step in the clean form, which is what enters the history. `parse` reads the same step back."""
 
 import json
 from collections.abc import Iterable
@@ -7,20 +7,20 @@ import regex
 
 from react.events import Call
 from react.parser.markers import MARKER, THINK_CLOSE
-from react.parser.outcome import Final
+from react.parser.outcome import Final, as_label
 from react.parser.reply import parse
 from react.parser.strings import may_be_literal
 from react.tool import Tool
 
 _ESCAPE = regex.compile(r"\\(.)")
 _IN_FULL = {"b": r"\u0008", "t": r"\u0009", "n": r"\u000a", "f": r"\u000c", "r": r"\u000d"}
-_SIGN = regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}", MARKER.flags)
+_SIGN = regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}|```", MARKER.flags)
 
 
 def write_actions(thought: str, calls: Iterable[Call]) -> str:
     calls = tuple(calls)
     step = "\n".join(f"Action: {call.tool}\nAction Input: {_json(call.args)}" for call in calls)
-    return _thought(thought, {call.tool: Tool(call.tool) for call in calls}) + step
+    return _with_thought(thought, step, {call.tool: Tool(call.tool) for call in calls})
 
 
 def write_final(thought: str, answer: str) -> str:
@@ -28,21 +28,20 @@ def write_final(thought: str, answer: str) -> str:
     step = f"Final Answer: {answer}"
     read = parse(step, {})
     if answer.strip() and not (isinstance(read, Final) and read.answer == answer.strip()):
-        step = f"Action: Final Answer\nAction Input: {_json(answer)}"
-    return _thought(thought, {}) + step
+        quoted = _json(answer).replace("<", r"\u003c").replace("`", r"\u0060")
+        step = f"Action: Final Answer\nAction Input: {quoted}"
+    return _with_thought(thought, step, {})
 
 
-def _thought(thought: str, tools: dict[str, Tool]) -> str:
-    """A marker in the thought that would be taken for a real one is put in quotes."""
-    if not thought:
-        return ""
-    line = f"Thought: {thought}\n"
-    if _SIGN.search(thought):
-        read = parse(f"{line}Final Answer: .", tools)
-        if not isinstance(read, Final) or (read.thought, read.answer) != (thought.strip(), "."):
-            quoted = _SIGN.sub(r'"\g<0>"', thought)
-            return f"Thought: {quoted}\n"
-    return line
+def _with_thought(thought: str, step: str, tools: dict[str, Tool]) -> str:
+    """A thought that would change how the step is read has its markers put in quotes, or is left out."""
+    if thought and not _SIGN.search(thought):
+        return f"Thought: {thought}\n{step}"
+    for text in (thought, _SIGN.sub(r'"\g<0>"', thought)) if thought else ():
+        written = f"Thought: {text}\n{step}"
+        if as_label(parse(written, tools)) == as_label(parse(step, tools)):
+            return written
+    return step
 
 
 def _json(value: object) -> str:
