@@ -5,7 +5,7 @@ import pytest
 from react import ToolError, UsageError, tool
 from react.events import Observed
 from react.middleware import retry_tools
-from tests.support.doors import action, final, scripted
+from tests.support.doors import Door, action, final, scripted
 
 
 def flaky(*errors, read_only=True, **options):
@@ -31,7 +31,8 @@ def test_the_model_sees_only_the_last_attempt(door):
 def test_pauses_double_up_to_a_limit_and_the_last_error_is_told(monkeypatch):
     monkeypatch.setattr(time, "sleep", (pauses := []).append)
     agent, _ = flaky(*map(OSError, "abcde"), middleware=[retry_tools(5, delay=10)])
-    assert "OSError: e" in agent.run("Fetch.").events[-3].text
+    (observed,) = Door("run")(agent).all(Observed)
+    assert "OSError: e" in observed.text
     assert all(0.75 * most <= pause <= most for pause, most in zip(pauses, [10, 20, 30, 30], strict=True))
 
 
