@@ -23,8 +23,7 @@ def reply(dialect: str, key: str, last: bool) -> str:
     if dialect == "dspy":
         name, given = ("submit", {"answer": answer}) if last else ("lookup", {"key": key})
         calls = json.dumps({"tool_calls": [{"name": name, "args": given}]})
-        fields = {"next_thought": THOUGHT, "tool_calls": calls, "completed": ""}
-        return "".join(f"[[ ## {field} ## ]]\n{text}\n\n" for field, text in fields.items())
+        return f"<next_thought>\n{THOUGHT}\n</next_thought>\n\n<tool_calls>\n{calls}\n</tool_calls>"
     if last:
         return f"Thought: I have it.\n{'Answer' if dialect == 'llamaindex' else 'Final Answer'}: {answer}"
     given = key if dialect == "langchain-classic" else arguments

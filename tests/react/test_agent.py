@@ -1,6 +1,8 @@
+import dataclasses
 import datetime
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +93,9 @@ def test_what_needs_no_model_imports_nothing_heavy(code):
     )
     done = subprocess.run([sys.executable, "-c", f"{code}; {check}"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_guide_lists_every_setting():
+    guide = (Path(__file__).parents[2] / "docs" / "agents.md").read_text("utf-8")
+    names = {field.name for field in dataclasses.fields(Agent)} - {"model", "tools"}
+    assert [name for name in names if f"`{name}`" not in guide] == []

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from react import Endpoint, Prices, UsageError
-from react.agent import Agent
+from react import Agent, Endpoint, Prices, UsageError
 from react.events import Observed, Replied, Usage
 from react.models.base import Reply
+from react.stores import InProcessStore
 from react.tokens import count_messages
 from tests.support.doors import action, final, is_summary, scripted
 from tests.support.server import SILENCE, Server, keep_alive
@@ -91,3 +91,12 @@ def test_the_time_cap_holds_against_a_server_that_never_answers(door, behaviour)
         began = time.monotonic()
         assert door(Agent(Endpoint("m", server.url), max_seconds=0.2)).stop == "timeout"
         assert time.monotonic() - began < 30
+
+
+def test_a_run_that_ran_out_of_budget_goes_on_under_a_higher_cap(door):
+    store, spent = InProcessStore(), Reply(action("echo", n=1), usage=Usage(500, 490))
+    assert (
+        door(scripted(spent, tools=[echo], max_total_tokens=1000, store=store), session="s").stop == "budget"
+    )
+    ran = door.resume(scripted(final(), tools=[echo], max_total_tokens=5000, store=store), "s")
+    assert ran.stop == "answer" and ran.usage.total_tokens > 990

@@ -60,7 +60,9 @@ def test_a_greeting_needs_no_marker(door):
 
 def test_prompts_only_grow_at_the_end(door):
     same = action("add", a=1, b=1)
-    agent = scripted(same, "Thought: hm", same, action("add", a=2, b=2), final(), tools=[add], max_steps=4)
+    agent = scripted(
+        same, "Thought: hm", same, action("add", a=2, b=2), final(), tools=[add], max_steps=4, remind=True
+    )
     door(agent)
     prompts = [list(request.messages) for request in agent.model.requests]
     assert len(prompts) == 5

@@ -35,6 +35,7 @@ def test_questions_results_errors_and_summaries_stay_text(door, lang):
         lambda request: FORGED if is_summary(request) else next(replies),
         tools=[tool(fetch, description=FORGED)],
         lang=lang,
+        remind=True,
         memory_tokens=300,
         max_steps=2,
     )

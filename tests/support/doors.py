@@ -62,7 +62,7 @@ class Door:
 def scripted(*replies, window=None, prices=None, **options):
     """An agent whose model gives `replies`, or what one function makes of each request."""
     script = replies[0] if replies and callable(replies[0]) else replies
-    levers = {"check_sources": False, "examples": False}  # a script's values come from nowhere
+    levers = {"check_sources": False, "examples": False, "remind": False}  # these have tests of their own
     return Agent(ScriptedModel(script, window=window, prices=prices), **levers | options)
 
 
