@@ -1,4 +1,4 @@
-"""Fuzz the parser with atheris: `pip install atheris`, then `python benchmarks/parser_fuzz.py -max_total_time=120`.
+"""Fuzz the parser with atheris: `python benchmarks/parser_fuzz.py -max_total_time=120`.
 
 The labelled replies are the seeds. A reply must not raise, must stream as it parses, and must read the same
 once it has been written in the clean form.
@@ -15,6 +15,7 @@ with atheris.instrument_imports(include=["react"]):
     from react.events import Reset
     from react.files import read_jsonl
     from react.parser import Actions, Final, ReplyStream, parse
+    from react.parser.reply import read
     from react.parser.write import write_actions, write_final
     from react.tool import by_name
 
@@ -26,6 +27,7 @@ def check(data: bytes) -> None:
     reply = data.decode(errors="ignore")
     parse(reply, TOOLS, truncated=True)
     outcome = parse(reply, TOOLS)
+    assert outcome == read(reply, TOOLS, truncated=False).outcome, reply
     if isinstance(outcome, Actions):
         assert parse(write_actions(outcome.thought, outcome.calls), TOOLS).calls == outcome.calls, reply
     elif isinstance(outcome, Final):

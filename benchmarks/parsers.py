@@ -27,11 +27,11 @@ from react.tool import by_name
 FOLDER = Path(__file__).parents[1] / "fixtures" / "replies"
 SPECS = json.loads((FOLDER / "tools.json").read_text(encoding="utf-8"))
 TOOLS = by_name(SPECS)
-CLEAN = 'Thought: I should look up when the bridge opened.\nAction: search\nAction Input: {"query": "Oresund Bridge"}'
+CLEAN = 'Thought: I should look up the bridge.\nAction: search\nAction Input: {"query": "Oresund Bridge"}'
 MEGABYTES = {
     "words": "the quick brown fox, which is no marker. ",
-    "markers": "Thought: Action Input Action: so ",
-    "spaces": " ",
+    "markers": "so the Thought: is my Action: a, " + "then more words " * 15,
+    "newlines": "\n",
     "stars": "*",
     "brackets": '{["',
 }
@@ -57,7 +57,7 @@ def peer(name: str, envs: Path) -> Iterator[Callable[..., Any]]:
 
 
 def helped(ask: Callable[..., Any]) -> Parser:
-    """A peer's parser, followed by what its agent would do: decode the input and check it against the tool."""
+    """A peer's parser, with help: its input is decoded and checked against the tool."""
 
     def parser(reply: str, tools: list[Spec], truncated: bool) -> Label:
         step = ask(parse=reply)
@@ -97,6 +97,20 @@ def report(name: str, parser: Parser, time_one: Callable[[], float]) -> None:
     click.echo(f"  clean reply: {time_one():.1f} µs")
 
 
+def logged(folder: Path) -> Counter[str]:
+    """How replies from other agents' logs are read. A tool with no schema takes a text, or any object."""
+    anything = {"properties": {"input": {}}, "additionalProperties": True}
+    counts: Counter[str] = Counter()
+    for path in folder.glob("*.jsonl"):
+        for _, row in read_jsonl(path):
+            tools = [
+                {"parameters": anything} | tool for tool in row["tools"] if tool["name"].lower() != "finish"
+            ]
+            outcome = parse(row["reply"], tools)
+            counts[getattr(outcome, "fault", type(outcome).__name__)] += 1
+    return counts
+
+
 def seconds(call: Callable[..., object], *args: Any) -> float:
     start = time.process_time()
     call(*args)
@@ -113,7 +127,10 @@ def stream(reply: str) -> None:
 @click.command()
 @click.option("--envs", type=click.Path(path_type=Path), default=Path(tempfile.gettempdir()) / "parser-peers")
 @click.option("--peers/--no-peers", default=True)
-def main(envs: Path, peers: bool) -> None:
+@click.option(
+    "--logged", "logs", type=click.Path(exists=True, path_type=Path), help="A folder of logged replies."
+)
+def main(envs: Path, peers: bool, logs: Path | None) -> None:
     """Print each parser's scores, then this one's time on long replies."""
     report(
         "text-react",
@@ -123,6 +140,8 @@ def main(envs: Path, peers: bool) -> None:
     for name in parser_peers.REQUIREMENTS if peers else ():
         with peer(name, envs) as ask:
             report(name, helped(ask), lambda ask=ask: ask(time=CLEAN))
+    if logs:
+        click.echo(f"logged replies: {logged(logs).most_common()}")
     for name, unit in MEGABYTES.items():
         click.echo(f"1 MB of {name}: {seconds(parse, unit * (1_000_000 // len(unit)), TOOLS):.2f} s")
     for length in (10_000, 100_000):

@@ -64,8 +64,8 @@ def line_marker(*kinds: str) -> str:
 
 
 WORD_OR_TOKEN = (
-    rf"(?P<line>{_LINE})?(?P<bold>\*{{1,3}}|(?<!\w)__?)?"
-    rf"(?<![a-z0-9])(?<![a-z0-9]_)(?P<word>{_ANY_WORD}){_NUMBER}"
+    rf"(?P<line>{_LINE})?(?P<bold>\*{{1,3}}+|(?<!\w)__?)?"
+    rf"(?=[atofqr\p{{Han}}✿])(?<![a-z0-9])(?<![a-z0-9]_)(?P<word>{_ANY_WORD}){_NUMBER}"
     r"(?:(?P<shut>[*_]{1,3})\h{0,2}[:：]|\h{0,2}[:：](?(bold)(?P<shut>\h?(?P=bold))?))"
     # A heading needs no colon.
     rf"|(?P<line>^\h*+(?:\#{{1,6}}\h{{1,4}}\**+|\*\*))"

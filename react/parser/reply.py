@@ -10,6 +10,7 @@ from react.parser import mentions
 from react.parser.answers import NEW_TURN, PLACEHOLDER, next_final, read_answer, reads_straight
 from react.parser.bare import STOP_FRAGMENT
 from react.parser.calls import read_action, read_finish, take_marker
+from react.parser.clean import read_clean
 from react.parser.markers import Marker, find_marker
 from react.parser.names import Tools
 from react.parser.native import read_native
@@ -30,7 +31,8 @@ def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated:
 
     `truncated` says that the token limit cut the reply short. No reply makes this raise.
     """
-    return read(reply, index(tools), truncated).outcome
+    known = index(tools)
+    return read_clean(reply, known) or read(reply, known, truncated).outcome
 
 
 def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:

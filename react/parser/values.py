@@ -38,14 +38,16 @@ def _distinct(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-_JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=int, object_pairs_hook=_distinct)
+STRICT_JSON = json.JSONDecoder(
+    parse_float=Bare, parse_int=Bare, parse_constant=int, object_pairs_hook=_distinct
+)
 
 
 def read_json(source: Source) -> Any:
     """Read the object or list that starts here, by the standard library where that gives the same result."""
     if line := source.sees(_PLAIN_LINE):
         try:
-            value, length = _JSON.raw_decode(line[0])
+            value, length = STRICT_JSON.raw_decode(line[0])
         except (ValueError, RecursionError):
             pass
         else:

@@ -1,0 +1,45 @@
+"""A short cut for the usual reply: one call, exactly as the prompt asked for it.
+
+It gives what the full reading would give, as a test checks, and leaves anything else to that.
+"""
+
+import re
+
+from react.events import Call
+from react.parser.binder import Binder
+from react.parser.names import Tools
+from react.parser.outcome import Actions, Piece
+from react.parser.values import STRICT_JSON
+
+# The thought has none of the characters that a marker needs, and the input has no escapes.
+_CLEAN = re.compile(
+    r"(?:Thought: ((?!\s)[^\n:：<\[{◁`]{1,4000}+)(?<!\s)\n)?"
+    r"Action: ([\w.-]++)\nAction Input: (\{[^\\\n]{1,3000}+)"
+)
+
+
+def read_clean(reply: str, tools: Tools) -> Actions | None:
+    found = _CLEAN.fullmatch(reply)
+    if found is None:
+        return None
+    thought, name, written = found.groups("")
+    if (tool := tools.get(name)) is None or "assistant" in thought:
+        return None
+    binder = Binder(tool.parameters)
+    try:
+        value, length = STRICT_JSON.raw_decode(written)
+        arguments = binder.bind(value, tool.parameters)
+    except (ValueError, RecursionError):
+        return None
+    if length < len(written) or binder.repairs:
+        return None
+    start, end = found.span(2)
+    spans: tuple[Piece, ...] = (
+        ("marker", start - len("Action: "), start - 1),
+        ("tool", start, end),
+        ("marker", end + 1, found.start(3) - 1),
+        ("input", *found.span(3)),
+    )
+    if thought:
+        spans = (("marker", 0, len("Thought:")), ("thought", *found.span(1)), *spans)
+    return Actions((Call(tool.name, arguments),), thought, (), spans)
