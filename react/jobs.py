@@ -3,6 +3,7 @@
 These are the six things that a driver can do for it. A job also yields events, which need no answer.
 """
 
+import functools
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -85,3 +86,25 @@ def serve(job: Job[T], handle: Callable[[Any], Job[Any]]) -> Job[T]:
 
 def pass_on(need: Any) -> Job[Any]:
     return (yield need)
+
+
+def side_by_side(jobs: Sequence[Job[None]]) -> Job[None]:
+    """Run jobs at the same time. Each one's events are held back, so that the record stays in order."""
+    if len(jobs) == 1:
+        return (yield from jobs[0])
+    running = []
+    for job in jobs:
+        held: list[Event] = []
+        task = yield Spawn(serve(job, functools.partial(_hold, held)))
+        running.append((task, held))
+    for task, held in running:
+        yield Join(task)
+        for event in held:  # noqa: UP028 (`yield from` a list cannot be sent a result)
+            yield event
+
+
+def _hold(held: list[Event], need: object) -> Job[Any]:
+    if not isinstance(need, Event):
+        return (yield need)
+    held.append(need)
+    return None

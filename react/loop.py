@@ -13,7 +13,6 @@ from react.errors import ContextOverflow, OutOfTime
 from react.events import (
     ApprovalNeeded,
     Call,
-    Event,
     Finished,
     Noted,
     Planned,
@@ -23,7 +22,7 @@ from react.events import (
     Started,
     Stop,
 )
-from react.jobs import Job, Join, Spawn, serve
+from react.jobs import Job, side_by_side
 from react.levers.focus import remind
 from react.memory import fold_history, make_room, recover
 from react.model_call import call_model, learn_habits
@@ -105,38 +104,16 @@ def act(run: Run) -> Job[None]:
             yield from seek_approval(run, call)
         elif not may_run(run, call):
             yield not_run(run, call)
-        elif len(batch := concurrent_calls(run)) > 1:
-            yield from run_together(run, batch)
         else:
-            yield from run_alone(run, call)
+            batch = concurrent_calls(run) or [call]
+            for call in batch:
+                yield Started(call)
+            yield from side_by_side([observe(run, call) for call in batch])
 
 
-def run_alone(run: Run, call: Call) -> Job[None]:
-    yield Started(call)
-    yield (yield from call_tool(run, run.prompt.tools[call.tool], call))
-
-
-def run_together(run: Run, calls: list[Call]) -> Job[None]:
-    """Run calls side by side. Each one's events are held back, so that the record stays in order."""
-    running = []
-    for call in calls:
-        yield Started(call)
-        held: list[Event] = []
-        running.append(((yield Spawn(hold_events(run, call, held))), held))
-    for task, held in running:
-        yield Join(task)
-        for event in held:  # noqa: UP028 (`yield from` a list cannot be sent a result)
-            yield event
-
-
-def hold_events(run: Run, call: Call, held: list[Event]) -> Job[None]:
-    def hold(need: object) -> Job[object]:
-        if not isinstance(need, Event):
-            return (yield need)
-        held.append(need)
-        return None
-
-    held.append((yield from serve(call_tool(run, run.prompt.tools[call.tool], call), hold)))
+def observe(run: Run, call: Call) -> Job[None]:
+    observed = yield from call_tool(run, run.prompt.tools[call.tool], call)
+    yield observed
 
 
 def concurrent_calls(run: Run) -> list[Call]:
