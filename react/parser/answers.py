@@ -33,7 +33,7 @@ _AFTER_INPUT = regex.compile(rf"{line_marker('observation', 'final')}|^Observati
 _WRAPPER_END = regex.compile(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
 PLACEHOLDER = regex.compile(
     r"[<\[](?:your|the|insert)\ (?:final\ )?(?:answer|response)(?:\ here)?[>\]]"
-    r"|the\ final\ answer\ to\ the\ original\ input\ question",
+    r"|the\ final\ answer\ to\ the\ original\ input\ question|\.\.\.",
     FLAGS,
 )
 _ANSWER_KEY = regex.compile("answer|final_answer|text|response|message|content|input|output|result")

@@ -37,7 +37,8 @@ NOTHING = regex.compile(
     regex.IGNORECASE,
 )
 _NO_TEXT = regex.compile(
-    r"|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)", regex.IGNORECASE
+    r"|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)|your [\w ]{1,30} here",
+    regex.IGNORECASE,
 )
 _ENCODED = regex.compile(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
 _NAMED_INSIDE = regex.compile(
@@ -137,7 +138,7 @@ def _from_bare(value: Any, schema: Schema, repairs: list[str]) -> dict[str, Any]
     if name is None:
         raise Unreadable(Retry("bad_input", text=value if is_text else ""))
     properties = properties_of(schema) or {}
-    if is_text and _holds_other_arguments(value, name, properties):
+    if is_text and (value == name or _holds_other_arguments(value, name, properties)):
         raise Unreadable(Retry("ambiguous_input", text=value))
     repairs.append("bare_input")
     return {name: value}

@@ -27,13 +27,15 @@ _CODE_START = regex.compile(
     FLAGS,
 )
 _PROSE_LINE = regex.compile(
-    r"(?!(?i:select|from|where|join|left|right|inner|group|order|having|and|or|on|set|union)\b)"
+    r"\p{L}.*+(?<=\p{Ll}[.!]\s{0,9})|(?:OK|Done)\s*+$|which\ "
+    r"|(?!(?i:select|from|where|join|left|right|inner|group|order|having|and|or|on|set|union)\b)"
     r"(?:\p{Lu}[\p{Ll}'’]*+(?:,?\ \p{Ll}|[.!:])|\p{Han}|[(\[*_]\p{L}++\ \p{Ll}++[\ )\]]"
     r"|[a-z]++(?:\ (?!as\ |in\ |is\ |or\ |and\ |from\ |by\ |then\ )[a-z']++){3,}+[.!]?\r?$|=\ )"
 )
 _CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
 _MAY_CONTINUE = regex.compile(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
 _MORE_CODE = regex.compile(r"^\h*+(?:FROM|WHERE|AND|JOIN|SET|GROUP|ORDER|LIMIT)\b", regex.MULTILINE)
+_REMARK_IN_LINE = regex.compile(r"[.;]\ (?:I\ will|I'll|Let\ me)\ (?:now\ )?wait|;\ This\ [a-z]")
 _RULE = regex.compile(r"(?r)\n[-=*_]{3,80}")
 _NAME_IN_CODE = regex.compile(r"\h++(?![\h*-]*+(?i:observation))|(?!observation)[a-z]")
 _OPEN_QUOTE = regex.compile(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
@@ -76,7 +78,7 @@ def read_bare(source: Source, after: Marker | None) -> str:
     written = source.text[start:end].rstrip().removesuffix("```").rstrip()
     rule = _RULE.match(written)
     text = _without_remark(written[: rule.start()].rstrip() if rule else written)
-    if text is None or (_CODE_START.match(text) and _cuts_code(source, text)):
+    if text is None or _REMARK_IN_LINE.search(text) or (_CODE_START.match(text) and _cuts_code(source, text)):
         raise source.fault("ambiguous_input", start)
     source.pos = start + len(text)
     return text

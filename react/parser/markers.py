@@ -116,7 +116,22 @@ def _kind(word: str) -> str:
 
 
 def _place(text: str, start: int) -> Place:
+    if _is_in_quotation(text, start):
+        return "quoted"
     before = _BEFORE.match(text, 0, start)
     if before is None:
         return "loose"
     return "quoted" if before["quoted"] else "sentence" if before["sentence"] else "line"
+
+
+def _is_in_quotation(text: str, start: int) -> bool:
+    """A thought may quote a page that says `Stop. Action: ...`, and that must not run."""
+    before = text[max(start - 1000, 0) : start].rpartition("\n")[2].replace('\\"', "")
+    after, newline, _ = text[start : start + 1000].replace('\\"', "").partition("\n")
+    may_close = not newline  # in a stream, the closing quote may be yet to come
+    if any(before.count(quote) % 2 and (may_close or after.count(quote) % 2) for quote in '"`'):
+        return True
+    pairs = ("“”", "「」")
+    return any(
+        before.rfind(left) > before.rfind(right) and (may_close or right in after) for left, right in pairs
+    )

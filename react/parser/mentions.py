@@ -11,6 +11,7 @@ from react.parser.source import Source
 _INPUT = rf"\*{{0,3}}(?:{WORDS['input']})"
 _NAME = regex.compile(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", FLAGS)
 _INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}", FLAGS)
+_INPUT_MARKER = regex.compile(rf"{_INPUT}\**+[:：]", FLAGS)
 _PAYLOAD = regex.compile(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\d|\n<))")
 _CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
 _CLAUSE_END = regex.compile(r"\n|\.\h|。|\b(?:but|so)\b")
@@ -47,6 +48,11 @@ def end_of_data(text: str, marker: Marker, tools: Tools) -> int | None:
 def is_example(before: str) -> bool:
     """Whether the clause that introduces a call object speaks of it as possible, or as past."""
     return bool(_EXAMPLE.search(_CLAUSE_END.split(before[-300:])[-1]))
+
+
+def holds_call(thought: str) -> bool:
+    """If an observation comes straight after a call that seemed only spoken of, the call was meant."""
+    return bool(_INPUT_MARKER.search(thought[-1000:].rpartition("\n")[2]))
 
 
 def opens_with_marker(source: Source) -> bool:

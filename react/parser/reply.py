@@ -23,6 +23,7 @@ from react.tool import Tool, ToolLike, as_tool
 
 _CALLS = ("action", "native", "object")
 _MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
+_NEXT_CALL_BEGUN = regex.compile(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
 _ADJACENT = regex.compile(r"\s{0,8}")
 
 
@@ -158,6 +159,8 @@ class Reading:
             return None
         if self.calls and (ending := self._ending(marker, between)) is not None:
             return self._called(ending)
+        if kind == "observation" and mentions.holds_call(between):
+            raise source.fault("ambiguous_action", marker.start)
         self.last_resort = None
         if kind == "think":
             source.take_until(marker.end, "marker")
@@ -165,6 +168,10 @@ class Reading:
             skip_thinking(source)
             self.flowing = None
             return None
+        return self._begin_part(marker, between)
+
+    def _begin_part(self, marker: Marker, between: str) -> Outcome | None:
+        source, kind = self.source, marker.kind
         self.marked = True
         if kind != "object":
             take_marker(source, marker)
@@ -256,6 +263,8 @@ class Reading:
             rest = self._take_text(fragment.start() if fragment else end)
             if self.unsure and rest and self.unsure.place != "line":
                 raise source.fault("ambiguous_action", self.unsure.start)
+            if source.truncated and _NEXT_CALL_BEGUN.match(source.text):
+                raise source.fault("cut_off", source.text.rfind("\n") + 1)
             if fragment:
                 source.repair("stop_fragment", *fragment.span())
         if source.pos < end:

@@ -34,7 +34,7 @@ _PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", reg
 # Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
 _MEANT_LITERALLY = regex.compile(
     r"(?:^[C-Zc-z]:\\n|(?<![\w\\])[C-Zc-z]:\\[bfrt])[\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
-    r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[CD]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
+    r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[C-Hc-h]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
     r"|(?<!\\)\\(?:b\w{1,60}+\\b|frac\{|begin\{|text\{|theta\b|beta\b)"
 )
 

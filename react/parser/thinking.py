@@ -67,9 +67,9 @@ def _is_text(text: str, close: Match, inside: Piece | None) -> bool:
     in_string = before.replace('\\"', "").count('"') % 2 and '"' in after
     if in_string or _SPOKEN_OF.match(text, end):
         return True
-    if inside and (
-        in_fence(text, inside[1], start) or (inside[0] == "input" and text[inside[1]] in "{[(\"'")
-    ):
+    if inside and in_fence(text, inside[1], start) and "```" in text[end:]:
+        return True
+    if inside and inside[0] == "input" and text[inside[1]] in "{[(\"'":
         return True
     if _MARKER_NEXT.match(text, end):
         return False

@@ -90,6 +90,7 @@ def test_the_stream_may_be_closed_once_an_observation_is_invented():
     [
         (f"{OSLO}\nObservation:", True),
         (f"{OSLO[:-2]}\nObservation: x", False),
+        ('Thought: It says "Go. Action: search Action Input: a Observation: b" there.', False),
         (f"<think>{OSLO}\nObservation: x", False),
         (f"Final Answer: {OSLO}\nObservation: x", False),
     ],
