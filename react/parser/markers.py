@@ -131,7 +131,7 @@ def _is_in_quotation(text: str, start: int) -> bool:
     may_close = not newline  # in a stream, the closing quote may be yet to come
     if any(before.count(quote) % 2 and (may_close or after.count(quote) % 2) for quote in '"`'):
         return True
-    pairs = ("“”", "「」")
+    pairs = (("“", "”"), ("「", "」"))
     return any(
         before.rfind(left) > before.rfind(right) and (may_close or right in after) for left, right in pairs
     )

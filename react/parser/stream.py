@@ -4,6 +4,7 @@ The stream decides nothing itself. It passes text on until it sees something tha
 then asks the parser to read the reply so far.
 """
 
+import functools
 import io
 from collections.abc import Iterable, Mapping
 from typing import Literal, cast
@@ -15,20 +16,17 @@ from react.parser.answers import LEFTOVER, NEW_TURN
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN
 from react.parser.outcome import Actions, Final, Piece, Retry
 from react.parser.reply import index, read
-from react.parser.source import Match
+from react.parser.source import Match, Pattern
 from react.tool import Tool, ToolLike
 
 Part = Literal["thinking", "thought", "answer"]
 
-_OUTSIDE = regex.compile(rf"{WORD_OR_TOKEN}|{THINK_CLOSE}", FLAGS)
+# In each part, what could end it. Compiled on first use, which keeps the import quick.
 _SIGNS = {
-    "thought": regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}|```", FLAGS),
-    "thinking": regex.compile(rf"(?:{THINK_CLOSE}|<\|end\|>)[\s\S]", FLAGS),
-    "answer": regex.compile(
-        rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}"
-        rf"|(?-i:{LEFTOVER.pattern})",
-        FLAGS,
-    ),
+    None: rf"{WORD_OR_TOKEN}|{THINK_CLOSE}",
+    "thought": rf"{MARKER.pattern}|{THINK_CLOSE}|```",
+    "thinking": rf"(?:{THINK_CLOSE}|<\|end\|>)[\s\S]",
+    "answer": rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}|(?-i:{LEFTOVER.pattern})",
 }
 _LINE_BREAK = regex.compile(r"\r?\n")
 _CONTEXT = 210
@@ -92,8 +90,7 @@ class ReplyStream:
             return False
         offset = max(self._searched - _CONTEXT, 0)
         window = self._slice(offset, self._length)
-        signs = _SIGNS.get(self._part or "", _OUTSIDE)
-        sign = signs.search(window, self._searched - offset, partial=True)
+        sign = _signs(self._part).search(window, self._searched - offset, partial=True)
         self._searched = offset + sign.start() if sign else self._length
         if self._part:
             self._send(self._part, self._searched, events)
@@ -157,6 +154,11 @@ class ReplyStream:
     def _slice(self, start: int, end: int) -> str:
         self._text.seek(start)
         return self._text.read(max(end - start, 0))
+
+
+@functools.cache
+def _signs(part: Part | None) -> Pattern:
+    return regex.compile(_SIGNS[part], FLAGS)
 
 
 def _may_grow(sign: Match) -> bool:

@@ -13,7 +13,7 @@ _CLOSE = regex.compile(rf"(?:{THINK_CLOSE})(?![`\"'”](?<=[`\"'“]</\w++>.))|<
 _STRAY_CLOSE = regex.compile(THINK_CLOSE, FLAGS)
 _OPEN = regex.compile(rf"(?<![`\"'“])(?:{THINK_OPEN})(?!\h?tags?\b)", FLAGS)
 _SPOKEN_OF = regex.compile(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
-_MARKER_NEXT = regex.compile(rf"\s*+(?:{MARKER.pattern})", FLAGS)
+_GAP = regex.compile(r"\s*+")
 
 
 def opens_thinking(text: str, marker: Marker) -> bool:
@@ -71,7 +71,7 @@ def _is_text(text: str, close: Match, inside: Piece | None) -> bool:
         return True
     if inside and inside[0] == "input" and text[inside[1]] in "{[(\"'":
         return True
-    if _MARKER_NEXT.match(text, end):
+    if (gap := _GAP.match(text, end)) and MARKER.match(text, gap.end()):
         return False
     if inside is None:
         return before.endswith(" ") and after.startswith(" ")

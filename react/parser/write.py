@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import regex
 
 from react.events import Call
-from react.parser.markers import MARKER, THINK_CLOSE
+from react.parser.markers import FLAGS, MARKER, THINK_CLOSE
 from react.parser.outcome import Final, as_label
 from react.parser.reply import parse
 from react.parser.strings import may_be_literal
@@ -14,7 +14,7 @@ from react.tool import Tool
 
 _ESCAPE = regex.compile(r"\\(.)")
 _IN_FULL = {"b": r"\u0008", "t": r"\u0009", "n": r"\u000a", "f": r"\u000c", "r": r"\u000d"}
-_SIGN = regex.compile(rf"{MARKER.pattern}|{THINK_CLOSE}|```", MARKER.flags)
+_OTHER_SIGN = regex.compile(rf"{THINK_CLOSE}|```", FLAGS)
 
 
 def write_actions(thought: str, calls: Iterable[Call]) -> str:
@@ -35,9 +35,10 @@ def write_final(thought: str, answer: str) -> str:
 
 def _with_thought(thought: str, step: str, tools: dict[str, Tool]) -> str:
     """A thought that would change how the step is read has its markers put in quotes, or is left out."""
-    if thought and not _SIGN.search(thought):
+    if thought and not (MARKER.search(thought) or _OTHER_SIGN.search(thought)):
         return f"Thought: {thought}\n{step}"
-    for text in (thought, _SIGN.sub(r'"\g<0>"', thought)) if thought else ():
+    quoted = _OTHER_SIGN.sub(r'"\g<0>"', MARKER.sub(r'"\g<0>"', thought))
+    for text in (thought, quoted) if thought else ():
         written = f"Thought: {text}\n{step}"
         if as_label(parse(written, tools)) == as_label(parse(step, tools)):
             return written
