@@ -8,7 +8,6 @@ from react.caps import check_time, tokens_for_reply
 from react.errors import UsageError
 from react.events import Message, Purpose, Replied, Usage
 from react.jobs import Complete, Job
-from react.levers.grammar import grammar_for
 from react.models.base import Reply, Request
 from react.needs import CallModel, through
 from react.parser import Outcome
@@ -17,6 +16,8 @@ from react.run import Run
 from react.streaming import ReplyListener, settle
 from react.text import encodable
 from react.tokens import count_messages, count_tokens
+
+BARE_MARKER = len("\n\nObservation: ")  # a model that stops there has wasted nothing worth a cut
 
 
 def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job[tuple[Replied, Prompt]]:
@@ -60,7 +61,7 @@ def learn_habits(run: Run, replied: Replied, outcome: Outcome) -> None:
     for repair in outcome.repairs:
         if repair.name == "untagged_thinking":
             run.habits[replied.model] = False
-        elif repair.name == "made_up_observation":
+        elif repair.name == "made_up_observation" and repair.span[1] - repair.span[0] > BARE_MARKER:
             run.habits.setdefault(replied.model, True)
 
 
@@ -72,7 +73,7 @@ def _need(run: Run, purpose: Purpose, extra: Sequence[Message]) -> tuple[CallMod
         messages = prompt.messages + run.transcript.messages + messages
         estimate += prompt.tokens + run.transcript.tokens
         if run.settings.grammar and purpose != "continue":
-            grammar = prompt.grammar if purpose == "step" else grammar_for((), run.settings.thought)
+            grammar = prompt.grammar if purpose == "step" else prompt.answer_grammar
     ceiling = tokens_for_reply(run, model, round(estimate * run.scale))
     request = Request(messages, max_tokens=ceiling, deadline=run.deadline, grammar=grammar)
     return CallModel(model, request, purpose, prompt, run), estimate

@@ -1,4 +1,4 @@
-"""The part of a prompt that comes before the conversation: the system message and worked examples."""
+"""The part of a prompt that comes before the conversation: the system message."""
 
 import datetime
 import functools
@@ -42,11 +42,11 @@ class Prompt:
             today=self.today,
             thought=self.settings.thought,
             tools=self._tool_list(),
+            examples=worked_examples(self.settings, self.templates, self.described),
             output=output and type_of(output, output),
             output_fields=list(descriptions(output, output)) if output else [],
         )
-        examples = worked_examples(self.settings, self.templates, self.described)
-        return [Message(role="system", content=system), *examples]
+        return [Message(role="system", content=system)]
 
     @functools.cached_property
     def tokens(self) -> int:
@@ -54,7 +54,11 @@ class Prompt:
 
     @functools.cached_property
     def grammar(self) -> str:
-        return _grammar_for(tuple(self.tools.values()), self.settings.thought)
+        return _grammar_for(tuple(self.tools.values()), self.settings.thought, self.settings.output)
+
+    @property
+    def answer_grammar(self) -> str:
+        return _grammar_for((), self.settings.thought, self.settings.output)
 
     @functools.cached_property
     def specs(self) -> tuple[dict[str, Any], ...]:

@@ -45,6 +45,8 @@ class Settings:
     grammar: bool = True
     examples: bool | Sequence[Sequence[Event]] = True
     """Worked examples: built-in ones, none, or the events of runs to learn from."""
+    remind: bool = True
+    """Repeat the question after a failed call, and now and then in a long run."""
     check_repeats: bool = True
     check_sources: bool = True
     max_tools: int | None = 24

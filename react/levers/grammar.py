@@ -10,7 +10,16 @@ from typing import Any
 
 from react.signature import MAX_DEPTH, Schema, alternatives, resolved
 from react.tool import Tool
+from react.typed import schema_of
 
+# A thought has no colon or tag, so that no marker can hide in it. `ending` is the way out for a model that
+# wants to go on after a call: without it, it is forced into more calls.
+_FORMAT = r"""
+gap ::= "\n" "\n"?
+thought ::= "Thought: " ([^\n\r:：<] | [0-9] ":" [0-9] | "< ")+ (gap | ". ")
+text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
+ending ::= "Observation:" | "Thought:" | "Final Answer:"
+"""
 _JSON = r"""
 value ::= string | number | boolean | null | array | object
 string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
@@ -25,24 +34,22 @@ _PLAIN = ("string", "integer", "number", "boolean", "null", "array", "object")
 MAX_CALLS = 6
 
 
-def grammar_for(tools: Iterable[Tool], thought: bool = True) -> str:
-    """With no tools, only an answer can be written."""
+def grammar_for(
+    tools: Iterable[Tool], thought: bool = True, output: Any = None, may_answer: bool = True
+) -> str:
+    """With no tools, only an answer can be written. `output` is the type of a typed answer."""
     rules = _Rules()
     calls = [
-        f"{_literal(f'{tool.name}{chr(10)}Action Input: ')} {rules.arguments(tool.parameters)}"
-        for tool in tools
+        _literal(f"{tool.name}\nAction Input: ") + f" {rules.arguments(tool.parameters)}" for tool in tools
     ]
-    lines = [
-        rf'root ::= "\n"? ' + f"{'thought ' if thought else ''}{'(actions | answer)' if calls else 'answer'}",
-        r'thought ::= "Thought: " [^\n]+ "\n"',
-        r'answer ::= "Final Answer: " [^ \t\r\n] [^\x00]*',
-    ]
+    choices = ["actions"] * bool(calls) + ["answer"] * (may_answer or not calls)
+    answer = "text" if output is None else f'" " {rules.value(schema := schema_of(output), schema, 0)}'
+    lines = [f"root ::= gap? {'thought ' if thought else ''}({' | '.join(choices)})"]
+    lines.append(f'answer ::= "Final Answer:" {answer}')
     if calls:
-        lines += [
-            rf'actions ::= call ("\n" call){{0,{MAX_CALLS - 1}}}',
-            f'call ::= "Action: " ({" | ".join(calls)})',
-        ]
-    return "\n".join([*lines, *rules.lines]) + _JSON
+        lines.append(f"actions ::= call (gap call){{0,{MAX_CALLS - 1}}} (gap ending?)?")
+        lines.append(f'call ::= "Action: " ({" | ".join(calls)})')
+    return "\n".join([*lines, *rules.lines]) + _FORMAT + _JSON
 
 
 class _Rules:
@@ -57,7 +64,7 @@ class _Rules:
             return '"{}"'
         return self._object(schema, parameters, 0)
 
-    def _value(self, schema: Any, root: Schema, depth: int) -> str:
+    def value(self, schema: Any, root: Schema, depth: int) -> str:
         schema = resolved(schema, root)
         if depth > MAX_DEPTH:
             return "value"
@@ -70,14 +77,14 @@ class _Rules:
         if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
             return " | ".join(_literal(json.dumps(choice, ensure_ascii=False)) for choice in choices)
         if options := alternatives(schema):
-            return " | ".join(self._value(option, root, depth) for option in options)
+            return " | ".join(self.value(option, root, depth) for option in options)
         if schema.get("properties"):
             return self._object(schema, root, depth)
         if schema.get("prefixItems"):
-            items = ' ", " '.join(self._value(item, root, depth) for item in schema["prefixItems"])
+            items = ' ", " '.join(self.value(item, root, depth) for item in schema["prefixItems"])
             return f'"[" {items} "]"'
         if isinstance(schema.get("items"), dict):
-            item = self._value(schema["items"], root, depth)
+            item = self.value(schema["items"], root, depth)
             return f'"[" ({item} (", " {item})*)? "]"'
         return schema["type"] if schema.get("type") in _PLAIN else "value"
 
@@ -87,9 +94,7 @@ class _Rules:
             return "object"
         required, optional = list[str](), list[str]()
         for name, field in schema["properties"].items():
-            pair = (
-                f"{_literal(json.dumps(name, ensure_ascii=False) + ': ')} {self._value(field, root, depth)}"
-            )
+            pair = f"{_literal(json.dumps(name, ensure_ascii=False) + ': ')} {self.value(field, root, depth)}"
             (required if name in (schema.get("required") or ()) else optional).append(pair)
         rest, openings = "", []  # what may follow a field; the ways to begin when none is required
         for pair in reversed(optional):

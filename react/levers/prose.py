@@ -2,7 +2,7 @@
 
 import regex
 
-_SENTENCE = regex.compile(r"[^.!?:\n。！？：…]++(?:[.:](?=\w)[^.!?:\n。！？：…]++)*+[.!?:\n。！？：…]*+")
+_SENTENCE = regex.compile(r"(?:[^.!?:\n。！？：…]|[.:](?=\w))++[.!?:\n。！？：…]*+")
 _PROMISE = regex.compile(
     r"(?i)\b(?:let(?: me|['’]s| us)|allow me to"
     r"|i(?:['’]ll| will| shall| should| must| (?:need|have) to)"
