@@ -48,6 +48,7 @@ def view(traces: tuple[str, ...], out: str | None, session: str | None, store: s
 
     content = page.html().encode()
     if out:
+        Path(out).touch(mode=0o600)  # as for a trace: it holds the whole conversation
         Path(out).write_bytes(content)
         return
     with tempfile.NamedTemporaryFile(prefix="react-view-", suffix=".html", delete=False) as file:

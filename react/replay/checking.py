@@ -8,8 +8,8 @@ import json
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeGuard
 
 from react.agent import Agent
 from react.drivers import blocking
@@ -19,7 +19,7 @@ from react.jobs import Job
 from react.loop import loop
 from react.models.base import Reply
 from react.needs import CallModel
-from react.replay.runs import asked, is_step, recorded_settings, restore, split_runs
+from react.replay.runs import asked, first_prompt, is_step, recorded_settings, restore, split_runs
 from react.testing import ScriptedModel
 
 
@@ -64,7 +64,13 @@ class _Player:
         keywords |= {"model": ScriptedModel([]), "middleware": [self._reply], "run_tokens": None}
         self._run = restore(Agent(**keywords), recorded, recorded[:start])
         self._ahead = deque(recorded[start:])
-        self._type_is_lost = bool(asked(recorded).settings.get("typed")) and "output" not in changes
+        self._on_trust: set[str] = set()
+        """Rejections that rest on something the trace lacks, and so are taken as recorded."""
+        if asked(recorded).settings.get("typed") and "output" not in changes:
+            self._on_trust.add("wrong_output")
+        if first_prompt(recorded)[:1] != self._run.prompt.messages[:1] and "check_sources" not in changes:
+            self._on_trust.add("unsourced")  # a value's source may have been the recorded system message
+            self._run.settings = replace(self._run.settings, check_sources=False)
         self._turn, self._step, self._report = turn, 0, report
         self._prompt: Sequence[Message] = []
         self._told: set[tuple[str, str]] = set()
@@ -82,7 +88,15 @@ class _Player:
 
         with closing(blocking.drive(job())) as decisions:
             for decided in decisions:
+                if _is_advice(decided) and _deed(decided) != _deed(self._ahead[0]):
+                    self._reworded("note", "", decided.text)
+                    continue
                 recorded = self._ahead.popleft()
+                if _is_advice(recorded) and not _is_advice(decided):
+                    self._reworded("note", recorded.text, "")
+                    self._run.apply(recorded)
+                    self._give_facts()
+                    return  # and decide again, with the note
                 self._step += is_step(recorded)
                 if not self._agrees(recorded, decided):
                     return
@@ -120,8 +134,10 @@ class _Player:
                 return True
             case Finished(stop="answer"):  # with no reply before it, it came from middleware
                 return not isinstance(self._run.events[-1], Replied)
-            case Rejected(fault="wrong_output") | Finished(answer=""):
-                return self._type_is_lost
+            case Rejected(fault=fault):
+                return fault in self._on_trust
+            case Finished(answer=""):  # the rejection of a last answer is not recorded
+                return bool(self._on_trust) and isinstance(self._run.events[-1], Replied)
         return False
 
     def _agrees(self, recorded: Event, decided: Event) -> bool:
@@ -152,6 +168,11 @@ class _Player:
         lines = [line for line in text.split("\n") if line not in shared and (side, line) not in self._told]
         self._told.update((side, line) for line in lines)
         return "\n".join(lines).strip()
+
+
+def _is_advice(event: Event) -> TypeGuard[Noted]:
+    """Such a note only adds words to the prompt, so one more or less is a rewording."""
+    return isinstance(event, Noted) and event.kind != "last_step"
 
 
 def _text(messages: Sequence[Message]) -> str:

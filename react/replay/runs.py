@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, TypeGuard
 
 from react.agent import Agent
@@ -69,14 +70,18 @@ def restore(agent: Agent, recorded: Sequence[Event], events: Iterable[Event]) ->
     return run
 
 
-def _earlier_turns(recorded: Sequence[Event]) -> list[Message]:
-    """A run's trace lacks the events of the turns before it, but its first prompt holds their messages."""
+def first_prompt(recorded: Sequence[Event]) -> list[Message]:
     prompt: list[Message] = []
-    own = 1  # the question, and two messages for each call that a caller's own history ended with
     for event in recorded:
-        own += 2 * isinstance(event, Planned)
         if isinstance(event, Replied):
             prompt[event.kept :] = event.sent
         if is_step(event):
-            return prompt[event.preamble : -own] if event.preamble else []
+            return prompt
     return []
+
+
+def _earlier_turns(recorded: Sequence[Event]) -> list[Message]:
+    """A run's trace lacks the events of the turns before it, but its first prompt holds their messages."""
+    # After them come the question, and two messages for each call that a caller's own history ended with.
+    given = sum(isinstance(event, Planned) for event in takewhile(lambda event: not is_step(event), recorded))
+    return first_prompt(recorded)[1 : -1 - 2 * given]

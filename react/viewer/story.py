@@ -98,7 +98,7 @@ class Story:
         step = self._new_step()
         self._turn.pop("stop", None)  # it was resumed
         step |= {name: getattr(replied, name) for name in ("purpose", "model", "thinking", "truncated")}
-        step |= {name: getattr(replied, name) for name in ("seconds", "kept", "sent", "preamble")}
+        step |= {name: getattr(replied, name) for name in ("seconds", "kept", "sent")}
         step |= {"usage": asdict(replied.usage), **self._sizes.of(replied)}
         self._outcome = None
         if replied.purpose in ("summary", "continue"):  # plain text, which the parser never saw
@@ -169,9 +169,9 @@ class _Sizes:
         if replied.purpose == "summary":
             return {}
         length = len(totals) - 1
-        preamble = min(replied.preamble or 1, length)
-        question = max(length - 1 - 2 * (self._steps + (replied.purpose == "continue")), preamble)
-        history = totals[question] - totals[preamble] or self._summary  # alone, it is joined to the question
+        system = min(1, length)
+        question = max(length - 1 - 2 * (self._steps + (replied.purpose == "continue")), system)
+        history = totals[question] - totals[system] or self._summary  # alone, it is joined to the question
         steps = totals[-1] - totals[min(question + 1, length)]
         parts = {"fixed": max(totals[-1] - history - steps, 0), "turns": history, "steps": steps}
         scale = replied.usage.prompt_tokens / totals[-1] if replied.usage.prompt_tokens and totals[-1] else 1

@@ -84,14 +84,13 @@ function messageList(messages, style) {
 }
 
 function promptCard(story, index) {
-  const { kept, sent, preamble, question = 0, usage, summary } = story.steps[index];
+  const { kept, sent, question = 1, usage, summary } = story.steps[index];
   const fresh = (from, to = Infinity) => sent.slice(Math.max(from - kept, 0), Math.max(to - kept, 0));
   const group = (name, messages) =>
     messages.length > 0 &&
     fold([`${name}: ${count(messages.length, "message")} `, chip("prompt", "new")], () =>
       messageList(messages, "new"),
     );
-  const examples = Math.max(preamble, 1);
   return card(
     "prompt",
     "Prompt",
@@ -101,11 +100,10 @@ function promptCard(story, index) {
         messageList(keptMessages(story, index), "old"),
       ),
     summary ? group("The request for a summary", fresh(0, 1)) : messageList(fresh(0, 1), "new"),
-    group("Worked examples", fresh(1, examples)),
-    fresh(examples, question).length > 2
-      ? group("Earlier turns", fresh(examples, question))
-      : messageList(fresh(examples, question), "new"),
-    messageList(fresh(Math.max(question, examples)), "new"),
+    fresh(1, question).length > 2
+      ? group("Earlier turns", fresh(1, question))
+      : messageList(fresh(1, question), "new"),
+    messageList(fresh(Math.max(question, 1)), "new"),
   );
 }
 
@@ -168,7 +166,9 @@ function parserCard(step, turn) {
 
 // What else the step carried: the engine's notes, and a model that could not be used.
 const remarks = (step) => [
-  step.notes.map(({ kind, text }) => el("div.note", chip("feedback", `note: ${words(kind)}`), block(text))),
+  step.notes.map(({ kind, text }) =>
+    el("div.note", chip(kind === "reminder" ? "prompt" : "feedback", `note: ${words(kind)}`), block(text)),
+  ),
   step.errors.map((error) => el("div.note", chip("feedback", "model failed"), block(error))),
 ];
 

@@ -77,7 +77,7 @@ def test_fork_goes_on_with_a_served_model_and_the_recorded_settings():
     assert (result.exit_code, result.stdout) == (0, "54\n")
     system, *_, newest = server.requests[0]["messages"]
     assert "You do sums." in system["content"] and "2025" in system["content"]
-    assert newest["content"] == "Observation: 50"
+    assert newest["content"].split("\n")[0] == "Observation: 50"
     assert react("replay", "fork.jsonl", "--strict").stdout == "54\n"
 
 

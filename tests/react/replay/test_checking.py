@@ -143,6 +143,30 @@ def test_own_templates_only_reword(tmp_path):
     assert replay(events, prompts=tmp_path).rewordings == []
 
 
+@pytest.mark.parametrize("then", [True, False])
+def test_a_note_more_or_less_only_rewords(then):
+    events = troubled(remind=then)
+    report = replay(events, remind=not then)
+    assert (report.departure, report.events) == (None, events)
+    note = report.rewordings[0]
+    assert (note.what, bool(note.recorded), bool(note.replayed)) == ("note", then, not then)
+
+
+def test_a_doubted_value_replays_whatever_its_source(tmp_path):
+    def find(order_id: str) -> str:
+        return "shipped"
+
+    (tmp_path / "system.jinja").write_text("The user's order is A-771. {{ tools }}")
+    replies = [act("find", order_id=order) for order in ("A-771", "B-882", "B-882")]
+    for own in ({}, {"prompts": tmp_path}):
+        events = run(*replies, final("shipped"), tools=[find, pay], check_sources=True, **own)
+        assert [event.fault for event in events if isinstance(event, Rejected)] == ["unsourced"]
+        assert replay(events).departure is None
+        assert (
+            replay(events, check_sources=False, **own).departure.recorded == "rejects the reply (unsourced)"
+        )
+
+
 def test_a_changed_system_prompt_is_reported_once():
     report = replay(clean(instructions="Be brief."), instructions="Be thorough.")
     assert [(d.step, d.recorded, d.replayed) for d in report.rewordings] == [(1, "Be brief.", "Be thorough.")]

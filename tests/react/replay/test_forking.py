@@ -7,7 +7,8 @@ from tests.support.sample_runs import DAY, act, agent, clean, conversation, divi
 
 
 def last_sent(forker, index=0):
-    return forker.model.requests[index].messages[-1]["content"]
+    """The paragraphs of a request's newest message. Notes may follow the observations."""
+    return forker.model.requests[index].messages[-1]["content"].split("\n\n")
 
 
 def test_a_new_observation_reaches_the_model_and_nothing_runs_again():
@@ -18,7 +19,7 @@ def test_a_new_observation_reaches_the_model_and_nothing_runs_again():
     forker = agent(final("1000"), tools=[add, echo, divide])
     result = fork(clean(), forker, 2, observation="1000")
     assert result.answer == "1000"
-    assert last_sent(forker) == "Observation: 1000"
+    assert last_sent(forker)[0] == "Observation: 1000"
     assert [(e.text, e.status) for e in result.events if isinstance(e, Observed)] == [
         ("5", "ok"),
         ("1000", "ok"),
@@ -29,7 +30,7 @@ def test_a_new_observation_reaches_the_model_and_nothing_runs_again():
 def test_a_new_reply_is_parsed_and_its_tool_is_run():
     forker = agent(final("50"))
     result = fork(clean(), forker, 2, reply=act("add", a=5, b=45))
-    assert last_sent(forker) == "Observation: 50"
+    assert last_sent(forker)[0] == "Observation: 50"
     assert [e.model for e in result.events if isinstance(e, Replied)] == ["scripted", "edited", "scripted"]
     report = replay(result.events)
     assert (report.departure, report.rewordings) == (None, [])
@@ -52,17 +53,20 @@ def test_one_of_several_observations_and_the_feedback_can_be_changed():
     events = run(act("add", a=1, b=2) + "\n" + act("add", a=3, b=4), final("10"))
     forker = agent(final("ok"), final("ok"))
     fork(events, forker, 1, observation="seventy", call=2)
-    assert [line.rpartition("] ")[2] for line in last_sent(forker).split("\n\n")] == ["3", "seventy"]
+    assert [line.rpartition("] ")[2] for line in last_sent(forker)[:2]] == ["3", "seventy"]
     fork(troubled(), forker, 1, observation="Use add.")
-    assert last_sent(forker, 1) == "Observation: Use add."
+    assert last_sent(forker, 1)[0] == "Observation: Use add."
 
 
 def test_the_last_step_is_asked_for_once_and_a_higher_cap_lifts_it():
+    def last_calls(result):
+        return sum(isinstance(event, Noted) and event.kind == "last_step" for event in result.events)
+
     capped = run(act("add", a=1, b=2), final("3?"), max_steps=1)
     same = fork(capped, agent(final("3!"), max_steps=1), 2)
-    assert (same.stop, sum(isinstance(event, Noted) for event in same.events)) == ("max_steps", 1)
+    assert (same.stop, last_calls(same)) == ("max_steps", 1)
     raised = fork(capped, agent(final("3!"), max_steps=5), 2)
-    assert (raised.stop, sum(isinstance(event, Noted) for event in raised.events)) == ("answer", 0)
+    assert (raised.stop, last_calls(raised)) == ("answer", 0)
 
 
 @pytest.mark.parametrize("detours", range(4))
