@@ -36,7 +36,7 @@ NAMES = {
 OFFLINE = peers.NO_TELEMETRY | {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}  # or DSPy fetches a price list
 LACKS = {("smolagents", "arun"), ("dspy", "stream")}
 PATIENCE = 1.5  # seconds; an engine that has had this much of a measure is given no further round
-CROWD_SECONDS = 30
+CROWD = 1000
 GROWTH = {
     "10 steps": {},
     "1,000 steps": {"steps": 1000},
@@ -54,6 +54,7 @@ class Bench:
     server: str
     engines: list[str]
     rounds: int
+    wait: float
 
     def program(self, engine: str, name: str = "python") -> Path:
         return self.envs / (OURS if engine == BARE else engine) / "bin" / name
@@ -88,10 +89,7 @@ class Bench:
             for engine, worker in workers.items():
                 if sum(measured["cpu"] for measured in taken[engine]) < PATIENCE:
                     taken[engine].append(self.order(worker, **order))
-        return {e: sorted(all, key=lambda m: m["ms"])[(len(all) - 1) // 2] for e, all in taken.items()}
-
-    def peers(self, figures: dict[str, float]) -> list[float]:
-        return [figure for engine, figure in figures.items() if engine not in (OURS, BARE)]
+        return {e: sorted(each, key=lambda m: m["ms"])[(len(each) - 1) // 2] for e, each in taken.items()}
 
 
 @contextmanager
@@ -124,7 +122,7 @@ def steps(bench: Bench) -> None:
                 measured = bench.compare(able, rounds, mode=mode, steps=count)
                 columns[f"`{mode}`, {count}"] = {engine: m["ms"] for engine, m in measured.items()}
     rows = [[NAMES[e], *(figure(column.get(e)) for column in columns.values())] for e in bench.engines]
-    ratios = [min(bench.peers(column), default=0) / column[OURS] for column in columns.values()]
+    ratios = [min((c[e] for e in c.keys() - {OURS, BARE}), default=0) / c[OURS] for c in columns.values()]
     rows.append(["Fastest peer ÷ text-react", *(f"{ratio:.1f}" if ratio else "" for ratio in ratios)])
     rows.append(["text-react ÷ no engine", *(f"{c[OURS] / c[BARE]:.2f}" for c in columns.values())])
     table("CPU a step, in ms, by mode and steps in the run", ["Engine", *columns], rows)
@@ -154,7 +152,7 @@ def start(bench: Bench) -> None:
                 with bench.worker(engine) as worker:
                     bench.order(worker, steps=2)
                     taken[engine].append(time.perf_counter() - began)
-    seconds = {engine: statistics.median(all) for engine, all in taken.items()}
+    seconds = {engine: statistics.median(each) for engine, each in taken.items()}
     rows = [
         [NAMES[e], f"{seconds[e]:.2f}", f"{seconds[OURS] / seconds[e]:.2f}", packages(bench, e)]
         for e in seconds
@@ -194,14 +192,20 @@ def crowd(bench: Bench) -> None:
     rows = []
     for engine in bench.engines:
         with bench.worker(engine) as worker:
-            bench.order(worker, mode="arun", steps=3)
+            bench.order(worker, mode="arun", steps=2)
             try:
-                m = bench.order(worker, CROWD_SECONDS, mode="arun", steps=3, runs=1000, delay=200)
-                rows.append([NAMES[engine], *map(figure, (1000 / m["wall"], m["cpu"], m["megabytes"]))])
+                measured = bench.order(worker, bench.wait, mode="arun", steps=2, runs=CROWD, delay=200)
+                cells = [figure(CROWD / measured["wall"]), figure(measured["cpu"]), peak_megabytes(worker)]
             except TimeoutError:
-                rows.append([NAMES[engine], f"under {1000 / CROWD_SECONDS:.0f}", "", ""])
+                cells = [f"under {CROWD / bench.wait:.0f}", "", f"over {peak_megabytes(worker)}"]
+            rows.append([NAMES[engine], *cells])
     header = ["Engine", "Runs a second", "CPU, s", "Peak memory, MB"]
-    table("1,000 concurrent runs of three steps, at 200 ms a model call", header, rows)
+    table(f"{CROWD:,} concurrent runs with one tool call, at 200 ms a model call", header, rows)
+
+
+def peak_megabytes(worker: subprocess.Popen[str]) -> str:
+    status = Path(f"/proc/{worker.pid}/status").read_text()
+    return figure(int(status.partition("VmHWM:")[2].split()[0]) / 1024)
 
 
 PARTS = {part.__name__: part for part in (steps, growth, start, commands, crowd)}
@@ -224,7 +228,8 @@ def install(engine: str, envs: Path) -> None:
 )
 @click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), help="Only these tables.")
 @click.option("--rounds", default=5, show_default=True, type=click.IntRange(min=1))
-def main(envs: Path, chosen: tuple[str, ...], parts: tuple[str, ...], rounds: int) -> None:
+@click.option("--wait", default=25.0, show_default=True, help="Seconds that the concurrent runs may take.")
+def main(envs: Path, chosen: tuple[str, ...], parts: tuple[str, ...], rounds: int, wait: float) -> None:
     engines = [engine for engine in NAMES if engine in (OURS, BARE, *(chosen or NAMES))]
     for engine in REQUIREMENTS.keys() & engines:
         install(engine, envs)
@@ -232,7 +237,8 @@ def main(envs: Path, chosen: tuple[str, ...], parts: tuple[str, ...], rounds: in
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with running([sys.executable, HERE / "engine_server.py"]) as server:
-        bench = Bench(envs.resolve(), f"http://127.0.0.1:{int(server.stdout.readline())}", engines, rounds)
+        url = f"http://127.0.0.1:{int(server.stdout.readline())}"
+        bench = Bench(envs.resolve(), url, engines, rounds, wait)
         for name in parts or PARTS:
             PARTS[name](bench)
 

@@ -4,7 +4,9 @@ It reads one order a line from stdin and writes one measurement a line. Each bui
 the question, which is async in the mode "arun". Nothing is imported that a user's script would not import.
 """
 
+import itertools
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -157,6 +159,7 @@ def spare_tool(number: int) -> Callable[..., Any]:
 
 
 calls: list[str] = []
+tickets = itertools.count()
 padding = ""
 built: dict[str, Ask] = {}
 runners: list[Any] = []
@@ -181,18 +184,17 @@ def measure(engine: str, order: dict[str, Any]) -> dict[str, float]:
         url = f"{order['server']}/{engine}/{steps}/{order['delay']}/v1"
         built[key] = globals()[engine.replace("-", "_")](url, functions, mode, order)
     calls.clear()
-    questions = [f"{QUESTION} (Ticket {time.time_ns() % 200}.)" for _ in range(order["runs"])]
+    # Questions differ, as real ones do, so that no engine is measured on a cached prompt.
+    questions = [f"{QUESTION} (Ticket {next(tickets) % 200}.)" for _ in range(order["runs"])]
     cpu, wall = time.process_time(), time.perf_counter()
     answers = concurrently(built[key], questions) if mode == "arun" else list(map(built[key], questions))
     cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
     assert len(calls) == len(questions) * (steps - 1), f"{engine} made {len(calls)} calls"
     assert all(f"ends at record-{steps}." in str(answer) for answer in answers), answers[0]
-    with open("/proc/self/status") as status:  # noqa: PTH123 (pathlib would add to the start-up time)
-        peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-    return {"cpu": cpu, "wall": wall, "megabytes": peak / 1024}
+    return {"cpu": cpu, "wall": wall}
 
 
 if __name__ == "__main__":
-    measurements, sys.stdout = sys.stdout, sys.stderr  # whatever a peer prints must not pass for one
+    measurements, sys.stdout = sys.stdout, open(os.devnull, "w")  # noqa: PTH123, SIM115 (peers print)
     for line in sys.stdin:
         print(json.dumps(measure(sys.argv[1], json.loads(line))), file=measurements, flush=True)

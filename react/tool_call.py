@@ -2,11 +2,12 @@
 
 import copy
 import functools
+import inspect
 import itertools
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 from pydantic import ValidationError
@@ -81,13 +82,18 @@ def _perform(need: CallTool) -> Job[Any]:
         raise BadArguments(run.templates.render("invalid", problems=problems(error))) from error
     limits = (tool.timeout or run.settings.tool_timeout, run.seconds_left)
     timeout = min((limit for limit in limits if limit is not None), default=None)
-    result = yield Invoke(functools.partial(tool.function or tool, **keywords), timeout)
-    # A generator does its work only as it is read, so that too is a call with a timeout.
+    function = functools.partial(tool.function or tool, **keywords)
+    if not inspect.iscoroutinefunction(function):
+        function = functools.partial(_read_out, function)
+    return (yield Invoke(function, timeout))
+
+
+def _read_out(function: Callable[[], Any]) -> Any:
+    """A generator or a cursor does its work only as it is read, so reading it is part of the call."""
+    result = function()
     if isinstance(result, Iterator):
-        return (yield Invoke(functools.partial(list, itertools.islice(result, MAX_YIELDED)), timeout))
-    if isinstance(result, AsyncIterator):
-        return (yield Invoke(functools.partial(_gathered, result), timeout))
-    return result
+        return list(itertools.islice(result, MAX_YIELDED))
+    return _gathered(result) if isinstance(result, AsyncIterator) else result
 
 
 async def _gathered(source: AsyncIterator[Any]) -> list[Any]:

@@ -1,6 +1,7 @@
 import asyncio
 import datetime
 import itertools
+import sqlite3
 import sys
 import threading
 
@@ -58,6 +59,10 @@ def test_any_result_becomes_text(door, value, text):
 @pytest.mark.parametrize("function", [yielding, yielding_later, later, lambda: later(), lambda: iter([1, 2])])
 def test_any_kind_of_function_is_run_to_its_result(door, function):
     assert observe(door, function).text == "[1, 2]"
+
+
+def test_a_cursor_is_read_on_the_thread_that_made_it(door):
+    assert observe(door, lambda: sqlite3.connect(":memory:").execute("select 1, 2")).text == "[[1, 2]]"
 
 
 def test_an_endless_iterator_is_cut(door):

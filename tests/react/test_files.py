@@ -1,0 +1,29 @@
+import pytest
+
+from react import UsageError
+from react.files import read_jsonl, read_text
+
+TEXT = "华东区三月份卖得最好的产品是什么？请列出前三名，并说明它们的销售额。"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+def test_text_is_read_as_it_was_saved(tmp_path, encoding):
+    (tmp_path / "f").write_text(TEXT, encoding)
+    assert read_text(tmp_path / "f") == TEXT
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(UsageError, match=r"Cannot read .*absent"):
+        read_text(tmp_path / "absent")
+
+
+def test_lines_keep_their_numbers_and_only_a_newline_ends_one(tmp_path):
+    (tmp_path / "f").write_bytes('1\r\n\r\n"a\u2028b"'.encode())
+    assert list(read_jsonl(tmp_path / "f")) == [(1, 1), (3, "a\u2028b")]
+
+
+@pytest.mark.parametrize("line", ["{'a': 1}", "[" * 100_000], ids=["quotes", "depth"])
+def test_a_wrong_line_is_named(tmp_path, line):
+    (tmp_path / "f").write_text(f"1\n{line}")
+    with pytest.raises(UsageError, match="line 2"):
+        list(read_jsonl(tmp_path / "f"))
