@@ -42,11 +42,15 @@ class Prompt:
             today=self.today,
             thought=self.settings.thought,
             tools=self._tool_list(),
-            examples=worked_examples(self.settings, self.templates, self.described),
+            examples=self.examples,
             output=output and type_of(output, output),
             output_fields=list(descriptions(output, output)) if output else [],
         )
         return [Message(role="system", content=system)]
+
+    @functools.cached_property
+    def examples(self) -> str:
+        return worked_examples(self.settings, self.templates, self.described)
 
     @functools.cached_property
     def tokens(self) -> int:

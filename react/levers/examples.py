@@ -44,7 +44,7 @@ def load_examples(path: str | Path) -> list[list[Event]]:
 
 
 def most_instructive(runs: Iterable[Sequence[Event]], count: int = MOST_LEARNED) -> list[list[Event]]:
-    """Pick runs without a failed call that between them show the most tools, since a model uses those it saw."""
+    """Pick runs with no failed call that between them show the most tools: a model uses those it saw."""
     clean = [list(run) for run in runs if all(e.status == "ok" for e in run if isinstance(e, Observed))]
     chosen: list[list[Event]] = []
     shown: set[str] = set()

@@ -16,7 +16,7 @@ from react.typed import schema_of
 # wants to go on after a call: without it, it is forced into more calls.
 _FORMAT = r"""
 gap ::= "\n" "\n"?
-thought ::= "Thought: " ([^\n\r:：<] | [0-9] ":" [0-9] | "< ")+ (gap | ". ")
+thought ::= "Thought: " ([^\n\r:：<] | "< ")+ gap
 text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
 ending ::= "Observation:" | "Thought:" | "Final Answer:"
 """

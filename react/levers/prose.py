@@ -4,22 +4,29 @@ import regex
 
 _SENTENCE = regex.compile(r"(?:[^.!?:\n。！？：…]|[.:](?=\w))++[.!?:\n。！？：…]*+")
 _PROMISE = regex.compile(
-    r"(?i)\b(?:let(?: me|['’]s| us)|allow me to"
-    r"|i(?:['’]ll| will| shall| should| must| (?:need|have) to)"
-    r"|i(?:['’]m| am) (?:going|about) to|we(?:['’]ll| will| need to| should))\b(?! know| be (?:here|happy|glad))"
-    r"[^,;]{0,40}?\b(?:look|search|check|find|fetch|get|retrieve|query|call|use|run|calculate|compute|work|try"
-    r"|verify|pull|grab|consult|convert|count|determine|figure|gather|see|start|begin|do|send|book|create|list"
-    r"|read|write|think|take|proceed|perform|execute|investigate|update|delete|add|open|ask|dig|save|make)\b"
-    r"|^\W*(?:i(?:['’]m| am) )?(?:now )?(?:searching|checking|looking|fetching|calling|querying|calculating"
-    r"|retrieving|working on|running|using the \S+ tool)\b(?!.*\b(?:is|are|was|were|gives?|shows?)\b)"
-    r"|\b(?:one (?:moment|sec(?:ond)?)\W*$|just a (?:moment|sec(?:ond)?|minute)\W*$|hold on\W*$|hang on\W*$"
-    r"|please (?:wait|hold)\W*$|give me a (?:moment|sec(?:ond)?|minute)|bear with me)"
-    r"|(?:让我|我来|我去|我先|我将|我会|我要|我需要|我这就|我马上|我帮[你您]|正在).{0,12}?(?:查|搜|算|看|找|调用|使用|获取|确认|试)"
-    r"|稍等|稍候"
+    r"""(?ix)
+    \b(?: let(?:\ me|['’]s|\ us) | allow\ me\ to | i(?:['’]m|\ am)\ (?:going|about)\ to
+        | (?:i|we)(?:['’]ll|\ will|\ shall|\ should|\ must|\ need\ to|\ have\ to) )\b
+    (?!\ know|\ be\ (?:here|happy|glad)) [^,;]{0,40}?
+    \b(?: look|search|check|find|fetch|get|retrieve|query|call(?!\ you)|use|run|calculate|compute|work|try
+        |verify|pull|grab|consult|convert|count|determine|figure|gather|see|start|begin|do(?!\ my)|send|book
+        |create|list|read|write|think|take|proceed|perform|execute|investigate|update|delete|add|open|ask
+        |dig|save )\b
+    | ^\W*(?:i(?:['’]m|\ am)\ )?(?:now\ )?
+      (?:searching|checking|looking|fetching|calling|querying|calculating|retrieving|working\ on|running
+        |using\ the\ \S+\ tool)\b (?!.*\b(?:is|are|was|were|gives?|shows?)\b)
+    | \b(?: (?:one|just\ a|give\ me\ a)\ (?:moment|sec|second|minute)
+        | (?:hold|hang)\ on | please\ (?:wait|hold) | bear\ with\ me ) (?:\W*$|,|\ while|\ to\b)
+    | (?:让我|我来|我去|我先|我将|我会|我要|我需要|我这就|我马上|我帮[你您]|正在)
+      .{0,12}?(?:查|搜|算|看|找|调用|使用|获取|确认|试)
+    | 稍等 | 稍候
+    """
 )
 _OFFER = regex.compile(
-    r"(?i)\b(?:if you|once you|when you|tell me|let me know|give me (?:the|your))\b|如果|告诉我|请提供"
+    r"(?i)\b(?:(?<!(?:see|check) )if you|(?:once|when) you|(?<!will )tell me|let me know"
+    r"|give me (?:the|your))\b|如果|告诉我|请提供"
 )
+_ASKS = regex.compile(r"(?i)\b(?:do|did|would|could|can) you\b[^.?!]*+\?|[你您][^。？]{0,30}+？")
 _SUBSTANCE = regex.compile(r"\d|[?？]\s*$|\b(?:answer|result) is\b")
 
 
@@ -31,7 +38,7 @@ def announces_action(text: str) -> bool:
         if _OFFER.search(sentence):
             return False
         if _PROMISE.search(sentence) and "=" not in sentence:
-            return True
+            return not _ASKS.search(text)
         after = sentence + after
         if len(after) > 100 or _SUBSTANCE.search(after):
             return False

@@ -6,18 +6,20 @@ identifier in an argument, and a number that stands in an answer where a tool's 
 
 import regex
 
-from react.events import Observed, Rejected
+from react.events import Message, Observed, Rejected
 from react.levers.figures import FEW, Figure, derived, figures, one_step
 from react.parser import Actions, Final
 from react.run import Run
 
 SMALL = 12  # counts, list numbers and months need no source
 MOST_FIGURES = 40
-NEAR_MISS = 0.1
+NEAR_MISS = 0.1  # a figure this close to a sum or a product is taken for a slip
+READ_CHARS = 20_000
 
 _IDENTIFIER = regex.compile(
     r"(?:^|_)(?i:id|uuid|sku|code|isbn|ref|reference|email|phone|account)$|\p{Ll}I[dD]$"
 )
+_WORD = regex.compile(r"\p{Han}{2}|\p{L}{4,}")
 _SPECIFIC = regex.compile(r"\d.*\d|[\p{L}_-]\d|@")
 
 
@@ -29,7 +31,7 @@ def unsourced(run: Run, outcome: Actions | Final) -> str | None:
     if value is None or any(isinstance(e, Rejected) and e.fault == "unsourced" for e in run.events):
         return None
     template = "unsourced_argument" if isinstance(outcome, Actions) else "unsourced_answer"
-    return run.templates.render(template, value=value, question=run.question)
+    return run.templates.render(template, value=value)
 
 
 def _invented_identifier(run: Run, actions: Actions) -> str | None:
@@ -37,36 +39,45 @@ def _invented_identifier(run: Run, actions: Actions) -> str | None:
         return None  # no other tool could have given it
     for call in actions.calls:
         for name, value in call.args.items():
-            if (
-                _IDENTIFIER.search(name)
-                and isinstance(value, int | str)
-                and _SPECIFIC.search(text := str(value)[:80])
-            ):
-                seen = [run.prompt.messages[0], *run.transcript.messages]
-                if not any(_bare(text) in _bare(message["content"]) for message in reversed(seen)):
+            text = str(value)[:80] if isinstance(value, int | str) else ""
+            if _IDENTIFIER.search(name) and _SPECIFIC.search(text):
+                seen = reversed(_told(run, run.transcript.messages))
+                if not any(_bare(text) in _bare(source) for source in seen):
                     return text
     return None
 
 
+def _told(run: Run, messages: list[Message]) -> list[str]:
+    """The worked examples are no source: a value copied from them is made up."""
+    system = run.prompt.messages[0]["content"].replace(run.prompt.examples, "")
+    return [system, *(message["content"] for message in messages)]
+
+
 def _stray_figure(run: Run, final: Final) -> str | None:
-    stated = [f for f in figures(final.answer[:4000]) if f.value > SMALL or not f.value.is_integer()]
-    observed = [event.text for event in run.events if isinstance(event, Observed)] if stated else []
+    answer = final.answer[:READ_CHARS]
+    stated = [figure for figure in figures(answer) if figure.value > SMALL or not figure.value.is_integer()]
+    observed = [event for event in run.events if isinstance(event, Observed)] if stated else []
     if not observed:
         return None  # plain chat
-    told = " ".join(m["content"] for m in run.transcript.opening.messages) + run.prompt.messages[0]["content"]
-    given = {figure.value for figure in figures(told)}
+    results = "\n".join(event.text for event in observed)
+    told = _told(run, run.transcript.opening.messages)
+    given = {figure.value for figure in figures(" ".join([*told, *(str(e.call.args) for e in observed)]))}
     claims = [figure for figure in stated if figure.value not in given][:MOST_FIGURES]
-    stray = [figure for figure in claims if not any(figure.text in text for text in reversed(observed))]
-    if not stray:
+    if not (stray := [figure for figure in claims if figure.text not in results]):
         return None
-    values = [figure.value for text in (run.question, *observed) for figure in figures(text)]
-    stray = _without(stray, values)
-    values = values[-MOST_FIGURES:]
-    stray = _without(stray, list(derived(values))) if stray else []
-    if len(stray) == len(claims):
+    values = [figure.value for figure in figures(f"{run.question[-READ_CHARS:]} {results[-READ_CHARS:]}")]
+    sizes = [size + 1 for e in observed[-FEW:] for size in map(e.text.count, ("\n", ", ", "}, "))]
+    stray = _without(_without(stray, values + sizes), list(derived(values[-MOST_FIGURES:])))
+    if len(stray) == len(claims) and not _words(answer) & _words(results[-READ_CHARS:]) - _words(
+        run.question
+    ):
         return stray[0].text  # nothing in the answer comes from what was observed
-    results = list(one_step(values)) if len(values) <= FEW else []
-    return next((f.text for f in stray if any(abs(r - f.value) < NEAR_MISS * r for r in results)), None)
+    near = list(one_step(values)) if len(values) <= FEW else []
+    return next((f.text for f in stray if any(abs(n - f.value) < NEAR_MISS * n for n in near)), None)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
 
 
 def _without(stray: list[Figure], values: list[float]) -> list[Figure]:

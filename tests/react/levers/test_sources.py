@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from react import Agent
+from react.events import Observed, Rejected
+from react.testing import ScriptedModel
+
+LOOK = "Action: look\nAction Input: {}"
+
+
+def doubts(result):
+    return [event.feedback for event in result.events if isinstance(event, Rejected)]
+
+
+def answered(question, observation, answer, **options):
+    def look() -> str:
+        return observation
+
+    model = ScriptedModel([LOOK, f"Final Answer: {answer}", f"Final Answer: {answer}"])
+    return Agent(model, [look], **options).run(question)
+
+
+@pytest.mark.parametrize(
+    ("question", "observation", "answer", "value"),
+    [
+        ("What does the lamp cost?", "LP-204", "The lamp costs 45.99 euros.", "45.99"),
+        ("What do 53 lamps cost?", "287", "53 lamps cost 15,911 euros.", "15,911"),
+        ("What do 53 lamps cost?", "287", "At 287 each, they cost 15,911.", "15,911"),
+        ("What does the lamp cost?", "LP-204", "It costs 18.5.", "18.5"),  # from the worked example
+        ("台灯多少钱？", "LP-204", "台灯是459元。", "459"),
+    ],
+)
+def test_a_made_up_figure_is_questioned_once(question, observation, answer, value):
+    result = answered(question, observation, answer)
+    assert [value in doubt for doubt in doubts(result)] == [True]
+    assert (result.stop, result.answer) == ("answer", answer)
+    assert doubts(answered(question, observation, answer, check_sources=False)) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "observation", "answer"),
+    [
+        ("Payment?", '{"monthly": 4352.0632}', "It is 4,352.06 a month."),
+        ("Payment?", "1566742.75", "About 1.57 million."),
+        ("Payment?", "1566742.75", "约 156.67 万元。"),
+        ("What do 53 lamps cost?", "287", "15,211 euros."),
+        (
+            "Total?",
+            "[120, 340, 95, 61, 18, 77, 205, 33, 410, 56]",
+            "The total is 1,415, or 141.5 on average.",
+        ),
+        ("Growth?", "last year 840, this year 966", "It grew by 15%."),
+        ("Weather?", "14 C", "It is 57 °F."),
+        ("Weather?", "14.5 C", "It is 14.5 °C, and the record for Oslo is 34.6 °C."),
+        ("Who wrote it?", "Victor Hugo", "Victor Hugo wrote it, in 1862."),
+        ("Who wrote it?", "Victor Hugo", "Victor Hugo, the 19th-century novelist."),
+        ("When does it close?", "17:30", "At 5:30 pm."),
+        ("Steps?", "open, close", "1. open\n2. close"),
+        ("How many?", json.dumps(["x"] * 23), "There are 23."),
+        ("Is it sent?", "Error 503", "It failed with 503."),
+    ],
+)
+def test_what_follows_from_the_observations_is_not(question, observation, answer):
+    assert doubts(answered(question, observation, answer)) == []
+
+
+def test_plain_chat_is_not():
+    def look() -> str: ...
+
+    result = Agent(ScriptedModel(["Final Answer: 8,849 m."]), [look]).run("How high is Everest?")
+    assert result.answer == "8,849 m."
+
+
+def ordered(question, *calls):
+    def find_order(name: str) -> str:
+        return "order 70-215"
+
+    def cancel(order_id: str, currency_code: str = "EUR", limit: int = 10) -> str:
+        return "done"
+
+    replies = [f"Action: {name}\nAction Input: {json.dumps(args)}" for name, args in calls]
+    result = Agent(ScriptedModel([*replies, "Final Answer: ok"]), [find_order, cancel]).run(question)
+    return doubts(result), [event.call.tool for event in result.events if isinstance(event, Observed)]
+
+
+def test_a_made_up_identifier_does_not_run_unless_the_model_insists():
+    guess = ("cancel", {"order_id": "12345"})
+    questioned, ran = ordered("Cancel Li's order", guess)
+    assert ("12345" in questioned[0], ran) == (True, [])
+    assert ordered("Cancel Li's order", guess, guess) == (questioned, ["cancel"])
+
+
+def test_an_identifier_from_the_user_or_a_tool_runs_at_once():
+    cancel = ("cancel", {"order_id": "70215", "currency_code": "NOK", "limit": 250})
+    assert ordered("Cancel order 70215", cancel) == ([], ["cancel"])
+    assert ordered("Cancel Li's order", ("find_order", {"name": "Li"}), cancel) == (
+        [],
+        ["find_order", "cancel"],
+    )

@@ -1,0 +1,38 @@
+import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from react import Tool, tool
+from react.signature import descriptions, signature
+
+
+class Line(BaseModel):
+    sku: str = Field(description="Product code.")
+    parts: list["Line"] = []
+
+
+def test_it_says_types_choices_bounds_and_defaults():
+    def book(
+        day: datetime.date,
+        minutes: Annotated[int, Field(le=240)],
+        room: Literal["a", "b"] = "a",
+        note: str | None = None,
+    ): ...
+
+    assert signature(tool(book)) == (
+        'book(day: YYYY-MM-DD, minutes: integer <=240, room?: "a"|"b" = "a", note?: string)'
+    )
+
+
+def test_nested_and_recursive_models():
+    def order(lines: list[Line], rush: bool): ...
+
+    made = tool(order)
+    assert signature(made) == "order(lines: [{sku: string, parts?: [object] = []}], rush: boolean)"
+    assert list(descriptions(made.parameters, made.parameters)) == [("sku", "Product code.")]
+
+
+def test_a_schema_that_says_little():
+    properties = {"a": True, "b": {"$ref": "#/nowhere"}, "c": {"type": ["string", "null"]}}
+    assert signature(Tool("t", parameters={"properties": properties})) == "t(a?: any, b?: any, c?: string)"
