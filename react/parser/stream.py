@@ -166,6 +166,6 @@ def _may_grow(sign: Match) -> bool:
     if sign.partial:
         return True
     rest = sign.string[sign.end() : sign.end() + 5]
-    if sign[0].endswith((":", "：")) and not regex.search("[*_]", sign[0]):
+    if sign[0].endswith((":", "：")) and "*" not in sign[0] and "_" not in sign[0]:
         return False
     return len(rest) < 5 and not rest.strip("*_ ")
