@@ -29,6 +29,8 @@ LEFTOVER = regex.compile(
 
 _NEW_TURN_IN_LINE = regex.compile(r"(?<=[.!?。！？]\h)Question:[^\n:]{1,300}\h(?:Thought|Action):")
 _FINAL = regex.compile(line_marker("final"), FLAGS)
+_LIST_ITEM = regex.compile(r"\h*+(?:[-*+•]\h|\d++[.)、])")
+_PLAIN_STEP = regex.compile(r"^(?:Action|Final\ Answer):", regex.MULTILINE)
 _AFTER_INPUT = regex.compile(rf"{line_marker('observation', 'final')}|^Observation\s*+\Z", FLAGS)
 _WRAPPER_END = regex.compile(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
 PLACEHOLDER = regex.compile(
@@ -42,12 +44,16 @@ _ANSWER_KEY = regex.compile("answer|final_answer|text|response|message|content|i
 def reads_straight(text: str, marker: Marker) -> bool:
     """Whether the answer after this marker is the text as it comes, so that it can be shown as it comes."""
     plain = marker.kind == "final" and marker.place == "line" and not marker.open_bold
-    return plain and not in_fence(text, 0, marker.end)
+    return plain and not _LIST_ITEM.match(text, marker.start) and not in_fence(text, 0, marker.end)
 
 
-def next_final(text: str, start: int) -> int:
-    """Where a later line of the same turn begins with `Final Answer:`, or -1."""
-    found = _FINAL.search(text, start)
+def end_of_draft(text: str, marker: Marker) -> int:
+    """Where a later line of the same turn shows that this answer was a draft or a point of a plan, or -1."""
+    start = marker.end
+    in_plan = text.startswith("Thought:") and _LIST_ITEM.match(text, marker.start)
+    found = _PLAIN_STEP.search(text, start) if in_plan else None
+    if not found and marker.kind == "answer":
+        found = _FINAL.search(text, start)
     if not found or in_fence(text, start, found.start()) or _new_turn(text, start, found.start()):
         return -1
     return found.start()

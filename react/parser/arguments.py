@@ -42,7 +42,7 @@ _NO_TEXT = regex.compile(
 )
 _ENCODED = regex.compile(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
 _NAMED_INSIDE = regex.compile(
-    r"""(?<!['"])[{｛]\s{0,20}["'](?P<own>\w{1,60})["']\h?:|<(?P<own>\w{1,60})>"""
+    r"""(?:^['"]|(?<!['"]))[{｛]\s{0,20}\\?["'](?P<own>\w{1,60})\\?["']\h?:|<(?P<own>\w{1,60})>"""
     r"|^--(?P<own>\w++)|^(?P<own>\w++)\h?[-=]>|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"
 )
 
@@ -101,15 +101,19 @@ def _is_arguments(value: Any, schema: Schema) -> bool:
 
 
 def _unwrapped(value: dict[str, Any], tool: str, schema: Schema) -> Any:
-    """The inside of `{"arguments": ...}` and the like, or `value` itself if it is no wrapper."""
+    """The inside of `{"arguments": ...}` and the like, or `value` itself if it is no wrapper.
+
+    Beside the wrapper may stand the tool's name, and keywords that were copied from its schema.
+    """
     properties = properties_of(schema)
     if properties is None or schema.get("additionalProperties") or not properties.keys().isdisjoint(value):
         return value
+    copied = [("type", "object"), ("additionalProperties", False), *schema.items()]
     keys = [
         key
         for key, item in value.items()
         if not (key in NAME_KEYS and isinstance(item, str) and same_name(item, [tool]))
-        and (key, item) != ("type", "object")
+        and (key == "properties" or (key, item) not in copied)
     ]
     if len(keys) == 1 and same_name(keys[0], [*WRAPPERS, tool]) and not same_name(keys[0], properties):
         return value[keys[0]]

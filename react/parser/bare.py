@@ -35,7 +35,12 @@ _PROSE_LINE = regex.compile(
 _CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
 _MAY_CONTINUE = regex.compile(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
 _MORE_CODE = regex.compile(r"^\h*+(?:FROM|WHERE|AND|JOIN|SET|GROUP|ORDER|LIMIT)\b", regex.MULTILINE)
-_REMARK_IN_LINE = regex.compile(r"[.;]\ (?:I\ will|I'll|Let\ me)\ (?:now\ )?wait|;\ This\ [a-z]")
+_REMARK_IN_LINE = regex.compile(
+    rf"(?:[.;]\ |[。，]|\ [-–—]\ |\ (?=\()|(?=（))(?:{REMARK.pattern})|;\ This\ [a-z]"
+)
+_COMMENT = regex.compile(
+    r"\h(?:\#|//|<--?|←)\h\p{L}|\h\((?:since|because|assuming|the\ user|to\ (?:find|get|see|check))\b"
+)
 _RULE = regex.compile(r"(?r)\n[-=*_]{3,80}")
 _NAME_IN_CODE = regex.compile(r"\h++(?![\h*-]*+(?i:observation))|(?!observation)[a-z]")
 _OPEN_QUOTE = regex.compile(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
@@ -78,10 +83,17 @@ def read_bare(source: Source, after: Marker | None) -> str:
     written = source.text[start:end].rstrip().removesuffix("```").rstrip()
     rule = _RULE.match(written)
     text = _without_remark(written[: rule.start()].rstrip() if rule else written)
-    if text is None or _REMARK_IN_LINE.search(text) or (_CODE_START.match(text) and _cuts_code(source, text)):
+    if text is None or _runs_on(text) or (_CODE_START.match(text) and _cuts_code(source, text)):
         raise source.fault("ambiguous_input", start)
     source.pos = start + len(text)
     return text
+
+
+def _runs_on(text: str) -> bool:
+    """Whether a remark begins in the middle of a line, where it could as well be part of the input."""
+    may_be_code = "\n" in text or _CODE_START.match(text)  # which keeps its comments
+    remark = _REMARK_IN_LINE.search(text) or (None if may_be_code else _COMMENT.search(text))
+    return remark is not None and not _is_in_string(text, 0, remark.start())
 
 
 def _cuts_code(source: Source, code: str) -> bool:

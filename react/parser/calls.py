@@ -30,6 +30,7 @@ _INPUT_SYNONYM = regex.compile(
 _ANOTHER_CALL = regex.compile(r"[\s,;`]*+(?:(?:and|then)\h)?(?P<name>[\w.]++)(?=[(\[])")
 _REST_OF_INPUT = regex.compile(r"\h*+[-+*/^]\h?[\d(]|[^\n()\[\]]*+[)\]]|\h++or\h[\w.]++[(\[]")
 _QUOTED_ANSWER = regex.compile(r'\["[^"\\]*+"\]')
+_MAY_INTERRUPT = ("object", "noise", "thought")
 _WORD = regex.compile(r"\w++(?:[.-]\w++)*+")
 
 
@@ -45,7 +46,7 @@ def read_action(source: Source, tools: Tools) -> Meaning:
     source.take(_BEFORE_NAME)
     end = _end_of_name(source)
     name = source.text[source.pos : end].strip()
-    if tool := find_tool(name, tools):
+    if not name.endswith(("(", "[", "{")) and (tool := find_tool(name, tools)):
         if source.text[start:end].strip(" \r") != tool.name:
             source.repair("tool_name", start, end)
         source.take_until(end, "tool")
@@ -91,7 +92,7 @@ def _input_marker(source: Source) -> Marker | None:
         return Marker("input", synonym.start(), synonym.end(), "line")
     at = source.pos
     while (marker := find_marker(source.text, at, source.pos + 2000)) and marker.kind != "input":
-        if marker.kind == "action" or (marker.place == "line" and marker.kind not in ("object", "noise")):
+        if marker.kind == "action" or (marker.place == "line" and marker.kind not in _MAY_INTERRUPT):
             return None
         at = marker.end
     return marker

@@ -34,7 +34,7 @@ def literal(value: Any) -> Any:
         return str(value)
     if len(value) > MAX_DIGITS:
         return NO_VALUE
-    return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return int(value) if set(value).isdisjoint(".eE") else float(value)
 
 
 def type_of(value: Any) -> str | None:

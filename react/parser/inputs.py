@@ -19,7 +19,7 @@ from react.tool import Tool
 
 BEFORE_JSON = regex.compile(
     r"\s*+(?P<dress>(?:`{1,4}+|~~~)\w{0,12}+\s*+|(?i:json)\s*+|\*\*)?"
-    r"""(?=\{|\[(?![^\]\["'{\n]*+\]\h[\w*+/^-]))"""  # but `[solved] no sound` is text
+    r"""(?=[{｛]|\[(?![^\]\["'{\n]*+\](?:\[|\h[\w*+/^-])))"""  # but `[solved] no sound` is text
 )
 _FENCE = regex.compile(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
 _CODE_SPAN = regex.compile(
@@ -29,6 +29,7 @@ _OWN_CALL = regex.compile(r"""(?P<name>[\w.]++)(?=[(\[])|(?=\((?:\w++=|"[^"\n]*+
 _ANOTHER_FENCE = regex.compile(r"\s*+```\w")
 _AFTER_STRING = regex.compile(rf"[\h.。;*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
 _DOUBTFUL_TAIL = regex.compile(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
+_ESCAPED_JSON = regex.compile(r'\{\h*+\\"(?:[^"\\\n]|\\.)*\}')
 _QUOTED_JSON = regex.compile(r"""(["'])(?=\{\s*+["'])""")
 _OPENING = regex.compile(
     r"""\{|(?<=^\h{0,20}|:\h{0,4}|```\w{0,10}\h?)\[|\[(?=\s{0,20}["'{\[])""", regex.MULTILINE
@@ -43,7 +44,8 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
     if before := source.take(BEFORE_JSON):
         if before["dress"]:
             source.repair("fence", before.start("dress"))
-        value = read_json(source)
+        escaped = source.take(_ESCAPED_JSON)
+        value = decode(f'"{escaped[0]}"') or escaped[0] if escaped else read_json(source)
         if source.pos < len(source.text):
             refuse_leftovers(source, tool)
         return value
@@ -145,7 +147,8 @@ def _read_fenced(source: Source) -> Any:
 
 
 def _unquoted(text: str) -> str:
-    is_quoted = text[:1] in QUOTES and text[-1] == text[0] and text.count(text[0]) == 2
+    quote = text[:1]
+    is_quoted = quote in QUOTES and text[-1] == quote and text.count(quote) - text.count(f"\\{quote}") <= 2
     return decode(text) or text if is_quoted else text
 
 

@@ -70,6 +70,7 @@ WORD_OR_TOKEN = (
     # A heading needs no colon.
     rf"|(?P<line>^\h*+(?:\#{{1,6}}\h{{1,4}}\**+|\*\*))"
     rf"(?P<word>{_STEP_WORD}){_NUMBER}\**+\h*+(?=\r?\n)"
+    rf"|(?P<line>^\h*+【)(?P<word>{_STEP_WORD})】"
     + "".join(f"|(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items())
 )
 MARKER = regex.compile(rf"{WORD_OR_TOKEN}|(?P<object>{_OBJECT})", FLAGS)

@@ -17,9 +17,10 @@ _CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
 _CLAUSE_END = regex.compile(r"\n|\.\h|。|\b(?:but|so)\b")
 _EXAMPLE = regex.compile(
     r"\b(?:example|e\.g|for\ instance|earlier|previous(?:ly)?|already"
-    r"|could|would(?!\ like)|might|sent|tried)\b|例如|比如|之前",
+    r"|could|would(?!\ like)|might|sent|tried|I\ used)\b|例如|比如|之前",
     FLAGS,
 )
+_IMAGINED = regex.compile(r"\bhypothetical|\bI\ would(?:\ take|:)", FLAGS)
 
 
 def looks_like_call(text: str, marker: Marker, tools: Tools) -> bool:
@@ -46,8 +47,8 @@ def end_of_data(text: str, marker: Marker, tools: Tools) -> int | None:
 
 
 def is_example(before: str) -> bool:
-    """Whether the clause that introduces a call object speaks of it as possible, or as past."""
-    return bool(_EXAMPLE.search(_CLAUSE_END.split(before[-300:])[-1]))
+    """Whether the text that introduces a call object speaks of it as possible, or as past."""
+    return bool(_IMAGINED.search(before) or _EXAMPLE.search(_CLAUSE_END.split(before[-300:])[-1]))
 
 
 def holds_call(thought: str) -> bool:

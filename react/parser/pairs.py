@@ -8,7 +8,7 @@ import regex
 from react.parser.bare import REMARK, ends_input, read_bracketed
 from react.parser.names import same_name
 from react.parser.source import MAX_MARKERS, Source
-from react.parser.strings import QUOTES, read_string
+from react.parser.strings import STRING, read_string
 from react.parser.values import NOT_DATA, Bare, put, read_any
 
 POSITIONAL = "\0"
@@ -83,7 +83,7 @@ def _goes_on(source: Source, names: Collection[str], end: int, last: Any) -> boo
 def _read_value(source: Source, key: str, names: Collection[str], closer: str) -> Any:
     start = source.pos
     first = source.text[start : start + 1]
-    if first in QUOTES or (first in ("{", "[") and not source.sees(_BRACKETED_WORD)):
+    if source.sees(STRING) or (first in ("{", "[") and not source.sees(_BRACKETED_WORD)):
         return read_any(source, key)
     if bullets := source.take(_BULLETS):
         return [_unquoted(item.strip()) for item in bullets.captures(1)]

@@ -7,7 +7,7 @@ import regex
 
 from react.events import Call
 from react.parser import mentions
-from react.parser.answers import NEW_TURN, PLACEHOLDER, next_final, read_answer, reads_straight
+from react.parser.answers import NEW_TURN, PLACEHOLDER, end_of_draft, read_answer, reads_straight
 from react.parser.bare import STOP_FRAGMENT
 from react.parser.calls import read_action, read_finish, take_marker
 from react.parser.clean import read_clean
@@ -73,8 +73,8 @@ class Reading:
     """Whether any marker was met, without which the reply is prose."""
     quiz = False
     """Whether unmarked text had a `Question:`, so that an `Answer:` belongs to that."""
-    final_at = -1
-    """Where a `Final Answer:` is known to come, which makes an `Answer:` before it a draft."""
+    draft_end = -1
+    """An answer before this place is only a draft."""
     unsure: Marker | None = None
     """A call that may only be spoken of. It stands if nothing but an observation follows it."""
     last_resort: Marker | None = None
@@ -135,16 +135,15 @@ class Reading:
         return place == "line" or bool(self.calls) or kind in ("noise", "channel")
 
     def _begins_answer(self, marker: Marker) -> bool:
-        if marker.kind == "answer":
-            if self.quiz and not self.marked:
-                return False
-            if marker.place == "line" and self.final_at < marker.start:
-                self.final_at = next_final(self.source.text, marker.end)
-            if self.final_at > marker.start:
-                return False
+        text = self.source.text
+        if marker.kind == "answer" and self.quiz and not self.marked:
+            return False
+        if marker.place == "line" and self.draft_end < marker.start:
+            self.draft_end = end_of_draft(text, marker)
+        if marker.start < self.draft_end:
+            return False
         if marker.place == "line" or (marker.kind, marker.place) == ("final", "sentence"):
             return True
-        text = self.source.text
         set_apart = text[marker.start - 1] in " ,，" and not text[marker.start].islower()
         if not self.last_resort and (marker.place == "sentence" or (marker.kind == "final" and set_apart)):
             self.last_resort = marker

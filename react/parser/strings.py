@@ -8,6 +8,8 @@ from react.parser.source import Source
 
 _FAMILIES = {'"': '"', "'": "'", "“": "“”", "”": "“”", "‘": "‘’"}
 QUOTES = frozenset(_FAMILIES)
+STRING = regex.compile(rf"""(?:[ru](?=["']))?(?=[{"".join(QUOTES)}])""")
+"""Where a string starts. It matches Python's prefix, if there is one."""
 _UP_TO_QUOTE = {
     quote: regex.compile(rf"(?:[^\\{family}]++|\\.)*+[{family}]", regex.DOTALL)
     for quote, family in _FAMILIES.items()
@@ -19,7 +21,7 @@ _FOLDER = regex.compile(
 
 # These three are matched just after a quote.
 _PART_OF_A_WORD = regex.compile(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
-_ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}\])<*`]|//|\Z")
+_ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}｝\])<*`]|//|\Z")
 _NEXT_KEY = regex.compile(r"""\s*+[,，]\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
 
 _ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
@@ -29,7 +31,11 @@ _KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
 
 _FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
 _PATH = regex.compile(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
-_PATH_IN_TEXT = regex.compile(r"[^\\]*?\b[A-Za-z]:(?:\\[\w-]++(?:\ Files)?(?=\\))*+\\(?!n\p{Lu})\w[^\\]*+")
+_AFTER_DRIVE = r":(?:\\[\w-]++(?:\ Files)?(?=\\))*+\\(?!n\p{Lu})\w"
+# Every backslash is in a path. Several paths must be on usual drives, as `Plan A:\nsave` is none.
+_PATHS_IN_TEXT = regex.compile(
+    rf"(?:(?:[^\\]*?\b[C-H]{_AFTER_DRIVE})++|[^\\]*?\b[A-Za-z]{_AFTER_DRIVE})[^\\]*+"
+)
 _PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
 # Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
 _MEANT_LITERALLY = regex.compile(
@@ -42,6 +48,8 @@ _MEANT_LITERALLY = regex.compile(
 def read_string(source: Source, key: str = "") -> str:
     """Read the string that starts here. `key` is the argument that it is the value of."""
     start = source.pos
+    prefix = source.take(STRING)
+    opening = source.pos
     if folder := source.take(_FOLDER):
         source.repair("literal_backslashes", start)
         return folder[2]
@@ -49,12 +57,13 @@ def read_string(source: Source, key: str = "") -> str:
         raw = triple[2]
     else:
         _find_end(source)
-        raw = source.text[start + 1 : source.pos - 1]
+        raw = source.text[opening + 1 : source.pos - 1]
     if triple or source.text[start] != '"':
         source.repair("other_quotes", start)
     if "\n" in raw:
         source.repair("raw_newline", start)
-    return _unescape(source, raw, key, start) if "\\" in raw else raw
+    is_raw = "\\" not in raw or (prefix and prefix[0] == "r")
+    return raw if is_raw else _unescape(source, raw, key, start)
 
 
 def _find_end(source: Source) -> None:
@@ -86,7 +95,7 @@ def _unescape(source: Source, raw: str, key: str, start: int) -> str:
     if escapes <= _KNOWN_ESCAPES and not may_be_literal(raw, key):
         return _ESCAPE.sub(lambda found: _decode(found, _CONTROLS), raw)
     source.repair("literal_backslashes", start)
-    if _is_surely_path(raw, key) or _PATH_IN_TEXT.fullmatch(raw):
+    if _is_surely_path(raw, key) or _PATHS_IN_TEXT.fullmatch(raw):
         return raw
     if not escapes.isdisjoint("nrt") or _PYTHON_ESCAPE.search(raw):
         # Some backslashes are literal, so there is no telling whether `\n` is a newline.

@@ -7,7 +7,7 @@ import regex
 
 from react.parser.outcome import Unreadable
 from react.parser.source import MAX_DEPTH, Source
-from react.parser.strings import QUOTES, read_string
+from react.parser.strings import STRING, read_string
 
 
 class Bare(str):
@@ -16,19 +16,28 @@ class Bare(str):
     __slots__ = ()
 
 
-NUMBER = regex.compile(r"[-+]?(?:(?:0|[1-9][0-9]*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?")
+NUMBER = regex.compile(
+    r"[-+]?(?:(?:0|[1-9][0-9]*+(?:_[0-9]{3})*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?"
+)
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 
 _PLAIN_LINE = regex.compile(r"[^\\\n]{2,4000}+")
 _COMMENTS = regex.compile(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
 _BARE_KEY = regex.compile(r"[\w$][\w$\\.-]*+")
-_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}\[\]()"'“”<>$`]++|\h++(?![\s,，}\])]|\#\h|/[/*]))++""")
+_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}｛｝\[\]()"'“”<>$`]++|\h++(?![\s,，}｝\])]|\#\h|/[/*]))++""")
 # A variable, an ellipsis, or two members with no comma between them.
 NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
 _COLON = regex.compile(r"[:：=]")
 _COMMA = regex.compile(r"[,，]")
-_DOUBLE_OPEN = regex.compile(r"\{\{")
-_CLOSERS = {"[": "]", "(": ")"}
+_OPENER = regex.compile(r"\{\{?|[｛\[(]")
+# opener: its closer, and the repair that it counts as
+_BRACKETS = {
+    "{": ("}", ""),
+    "[": ("]", ""),
+    "{{": ("}}", "doubled_braces"),
+    "｛": ("｝", "punctuation"),
+    "(": (")", "python_literal"),
+}
 
 
 def _distinct(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -60,12 +69,14 @@ def read_any(source: Source, key: str = "", depth: int = 0) -> Any:
     start = source.pos
     if depth > MAX_DEPTH:
         raise source.fault("too_deep", start)
-    first = source.text[start : start + 1]
-    if first == "{":
-        return _read_object(source, depth)
-    if first in _CLOSERS:
-        return _read_list(source, key, depth)
-    if first in QUOTES:
+    if opener := source.take(_OPENER):
+        closer, repair = _BRACKETS[opener[0]]
+        if repair:
+            source.repair(repair, start)
+        if closer in "])":
+            return _read_list(source, closer, key, depth)
+        return _read_object(source, closer, depth)
+    if source.sees(STRING):
         return read_string(source, key)
     word = source.take(_BARE_VALUE)
     if not word or NOT_DATA.search(word[0]):
@@ -83,13 +94,7 @@ def put(source: Source, members: dict[str, Any], key: str, value: Any, start: in
         raise source.fault("duplicate_argument", start, argument=key)
 
 
-def _read_object(source: Source, depth: int) -> dict[str, Any]:
-    if source.take(_DOUBLE_OPEN):
-        source.repair("doubled_braces", source.pos - 2)
-        closer = "}}"
-    else:
-        source.pos += 1
-        closer = "}"
+def _read_object(source: Source, closer: str, depth: int) -> dict[str, Any]:
     members: dict[str, Any] = {}
     while not _closes(source, closer, after_item=bool(members)):
         start = source.pos
@@ -100,7 +105,7 @@ def _read_object(source: Source, depth: int) -> dict[str, Any]:
 
 def _read_key(source: Source) -> str:
     start = source.pos
-    if source.text[start : start + 1] in QUOTES:
+    if source.sees(STRING):
         key = read_string(source)
     elif word := source.take(_BARE_KEY):
         source.repair("unquoted_text", start)
@@ -116,11 +121,7 @@ def _read_key(source: Source) -> str:
     return key
 
 
-def _read_list(source: Source, key: str, depth: int) -> list[Any]:
-    closer = _CLOSERS[source.text[source.pos]]
-    source.pos += 1
-    if closer == ")":
-        source.repair("python_literal", source.pos - 1)
+def _read_list(source: Source, closer: str, key: str, depth: int) -> list[Any]:
     items: list[Any] = []
     while not _closes(source, closer, after_item=bool(items)):
         items.append(read_any(source, key, depth + 1))
@@ -141,7 +142,7 @@ def _closes(source: Source, closer: str, after_item: bool) -> bool:
         return True
     if after_item and (not comma or comma[0] != ","):
         # Only a quoted key shows that a comma is missing. Python would join the strings in ["a" "b"].
-        if not comma and not (closer == "}" and source.text[source.pos : source.pos + 1] in QUOTES):
+        if not comma and (closer in "])" or not source.sees(STRING)):
             raise source.fault("bad_input", source.pos)
         source.repair("punctuation", start)
     return False
