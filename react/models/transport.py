@@ -19,6 +19,7 @@ from typing import Any
 
 import httpx2
 import openai
+from pydantic_core import PydanticSerializationError, to_json
 
 from react.models.base import Chunk
 from react.models.exchange import Exchange
@@ -35,7 +36,6 @@ _NO_HEADERS = dict.fromkeys(
     ["authorization", "x-stainless-retry-count", "x-stainless-read-timeout"], openai.omit
 )
 _HARMLESS_HEADERS = {*_HEADERS, "host", "content-length", "accept-encoding", "connection"}
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _current: ContextVar[Exchange] = ContextVar("exchange")
 
 
@@ -95,11 +95,10 @@ def _send(client: openai.OpenAI | openai.AsyncOpenAI, exchange: Exchange) -> Any
     }
     if exchange.body is None:
         return client.get(exchange.url, cast_to=httpx2.Response, options=options, stream=True)
-    text = _encode(exchange.body)
     try:
-        content = text.encode()
-    except UnicodeEncodeError:
-        content = encodable(text).encode()
+        content = to_json(exchange.body)  # several times quicker than `json` on a long history
+    except PydanticSerializationError:  # a lone surrogate
+        content = encodable(json.dumps(exchange.body, ensure_ascii=False)).encode()
     return client.post(exchange.url, cast_to=httpx2.Response, content=content, options=options, stream=True)
 
 
