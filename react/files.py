@@ -1,5 +1,6 @@
 """Read the files that users bring. The path `-` is standard input."""
 
+import io
 import json
 import sys
 from collections.abc import Iterator
@@ -26,10 +27,11 @@ def read_text(path: str | Path) -> str:
 
 def read_jsonl(path: str | Path) -> Iterator[tuple[int, Any]]:
     """Each line's number and value. Empty lines are skipped."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if line.strip():
+    name = "standard input" if path == "-" else path
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+        if line := line.lstrip("\ufeff").strip():  # files joined by `cat` keep their byte-order marks
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError) as error:
                 reason = getattr(error, "msg", "too large or too deeply nested")
-                raise UsageError(f"{path}, line {number}: not a line of JSON ({reason}).") from error
+                raise UsageError(f"{name}, line {number}: not a line of JSON ({reason}).") from error

@@ -8,6 +8,7 @@ import click
 from react import parser
 from react.errors import UsageError
 from react.files import read_jsonl, read_text
+from react.models.base import CUT_OFF
 from react.parser.outcome import as_label
 from react.parser.reply import index
 from react.text import encodable, printable
@@ -73,11 +74,13 @@ def _as_tools(specs: Any, where: str) -> dict[str, Tool]:
 
 
 def _read_row(row: Any, tools: dict[str, Tool], truncated: bool, where: str) -> dict[str, Any]:
-    if not isinstance(row, dict) or not isinstance(row.get("reply", 0), str | None):
+    row = {key.strip().lower(): value for key, value in row.items()} if isinstance(row, dict) else {}
+    if not isinstance(row.get("reply", 0), str | None):
         raise UsageError(f'{where}: each line must be an object with a "reply" that is text.')
     if row.get("tools") is not None:
         tools = _as_tools(row["tools"], where)
-    outcome = parser.parse(row["reply"] or "", tools, truncated or row.get("finish_reason") == "length")
+    truncated = truncated or str(row.get("finish_reason")).strip().lower() in CUT_OFF
+    outcome = parser.parse(row["reply"] or "", tools, truncated)
     result = ({"id": row["id"]} if "id" in row else {}) | as_label(outcome)
     if isinstance(outcome, parser.Retry):
         result["fault"] = outcome.fault

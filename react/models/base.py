@@ -6,6 +6,9 @@ from typing import Any, Protocol, runtime_checkable
 
 from react.events import Message, Usage
 
+CUT_OFF = ("length", "model_length", "max_tokens")
+"""The values of `finish_reason` by which servers say that the token limit ended a reply."""
+
 
 @dataclass(frozen=True, slots=True)
 class Request:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from react.events import Usage
-from react.models.base import Chunk
+from react.models.base import CUT_OFF, Chunk
 from react.models.exchange import MAX_BYTES, Exchange, count, dig, items, load
 from react.models.faults import Fault, read_fault
 from react.text import encodable
@@ -77,7 +77,7 @@ class Completion(Exchange):
 
     @property
     def truncated(self) -> bool:
-        return self.finish in ("length", "model_length", "max_tokens")
+        return self.finish in CUT_OFF
 
     @property
     def text(self) -> str:

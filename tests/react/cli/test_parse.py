@@ -50,6 +50,17 @@ def test_a_line_may_bring_its_own_tools_and_any_characters():
     assert (second["final"], third["fault"]) == ("\ud800\u2028x", "empty")
 
 
+def test_joined_files_and_old_line_ends_read_like_clean_ones():
+    output = run('\ufeff{"reply": "Answer: a"}\r\ufeff{"Reply": "Answer: b"}\r', "--jsonl").stdout
+    assert [json.loads(line)["final"] for line in output.splitlines()] == ["a", "b"]
+
+
+@pytest.mark.parametrize("reason", [{"finish_reason": "MAX_TOKENS"}, {"Finish_Reason": "length"}])
+def test_a_cut_off_call_is_a_retry_however_that_is_spelled(reason):
+    line = json.dumps({"reply": "Action: run_sql\nAction Input: DELETE FROM t"} | reason)
+    assert json.loads(run(line, "--jsonl", *TOOLS).stdout)["fault"] == "cut_off"
+
+
 @pytest.mark.parametrize(
     ("tools", "text", "message"),
     [
@@ -57,7 +68,7 @@ def test_a_line_may_bring_its_own_tools_and_any_characters():
         ("[1]", "", "must be a list of objects"),
         ("[{}]", "", 'needs a "name"'),
         ("[]", '{"text": "a"}', 'line 1: each line must be an object with a "reply"'),
-        ("[]", "Action: a", "line 1: not a line of JSON"),
+        ("[]", "Action: a", "standard input, line 1: not a line of JSON"),
     ],
 )
 def test_bad_files_get_one_line(tmp_path, tools, text, message):
