@@ -90,7 +90,7 @@ def score(parser: Parser, file: str) -> str:
 
 def report(name: str, parser: Parser, time_one: Callable[[], float]) -> None:
     click.echo(name)
-    for file in ("cases.jsonl", "variants.jsonl"):
+    for file in ("cases.jsonl", "variants.jsonl", "blind-1.jsonl", "blind-2.jsonl"):
         click.echo(f"  {file}: {score(parser, file)}")
     held = [check for check, failure in properties.check_all(parser, SPECS).items() if failure is None]
     click.echo(f"  properties that hold: {len(held)} of {len(properties.ALL)} {held}")

@@ -7,7 +7,7 @@ from typing import Any
 from react.parser import Retry, Unreadable
 from react.parser.binder import Binder
 from react.parser.names import nearest
-from react.parser.schemas import LIMITS, flatten, listed, properties_of
+from react.schemas import LIMITS, flatten, listed, properties_of
 from react.signature import signature, type_of
 from react.templates import Templates
 from react.text import defuse
@@ -64,7 +64,7 @@ def _correct_call(retry: Retry, tool: Tool) -> tuple[str, list[str]]:
 
     A value that nothing supplies is shown as `...`, which the parser refuses if it is copied.
     """
-    schema = flatten(tool.parameters, tool.parameters)
+    schema = flatten(tool.parameters)
     properties = properties_of(schema) or {}
     required = listed(schema, "required")
     own = {key: value for key, value in retry.given.items() if key in properties}
@@ -84,7 +84,7 @@ def _correct_call(retry: Retry, tool: Tool) -> tuple[str, list[str]]:
 
 def _renamed(given: dict[str, Any], free: list[str], required: list[str], tool: Tool) -> dict[str, Any]:
     """Values that were given under a wrong name, under the name that was probably meant."""
-    properties = properties_of(flatten(tool.parameters, tool.parameters)) or {}
+    properties = properties_of(flatten(tool.parameters)) or {}
     unknown = [key for key in given if key not in properties]
     missing = [key for key in free if key in required]
     renamed = {}

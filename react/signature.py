@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from react.schemas import Schema, choices_of, flatten
 from react.tool import Tool
-
-Schema = dict[str, Any]
 
 MAX_DEPTH = 8
 _LIMITS = {
@@ -20,15 +19,15 @@ _LIMITS = {
 
 def signature(tool: Tool) -> str:
     """Such as `get_weather(city: string, unit?: "celsius"|"fahrenheit")`."""
-    return f"{tool.name}({_fields(resolved(tool.parameters, tool.parameters), tool.parameters, ())})"
+    return f"{tool.name}({_fields(flatten(tool.parameters), tool.parameters, ())})"
 
 
 def type_of(schema: Any, root: Schema, parents: tuple[Any, ...] = ()) -> str:
     reference = schema.get("$ref") if isinstance(schema, dict) else None
     if len(parents) > MAX_DEPTH or (reference and reference in parents):
         return "object"
-    schema, parents = resolved(schema, root), (*parents, reference)
-    if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+    schema, parents = flatten(schema, root), (*parents, reference)
+    if choices := choices_of(schema):
         return "|".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
     if options := alternatives(schema):
         return "|".join(dict.fromkeys(type_of(option, root, parents) for option in options))
@@ -42,35 +41,21 @@ def type_of(schema: Any, root: Schema, parents: tuple[Any, ...] = ()) -> str:
     return " ".join([str(name), *(f"{sign}{schema[key]}" for key, sign in _LIMITS.items() if key in schema)])
 
 
-def descriptions(schema: Any, root: Schema, seen: set[int] | None = None) -> Iterator[tuple[str, str]]:
+def descriptions(
+    schema: Any, root: Schema, seen: dict[int, Any] | None = None, depth: int = 0
+) -> Iterator[tuple[str, str]]:
     """Each described field as (name, description), nested ones too."""
-    seen = set() if seen is None else seen
-    schema = resolved(schema, root)
-    if id(schema) in seen or not schema:
+    seen = {} if seen is None else seen
+    written, schema = schema, flatten(schema, root)
+    if id(written) in seen or id(schema) in seen or not schema or depth > 2 * MAX_DEPTH:
         return
-    seen.add(id(schema))
+    seen |= {id(written): written, id(schema): schema}  # kept, so that their ids are not given to others
     for name, field in (schema.get("properties") or {}).items():
         if isinstance(field, dict) and field.get("description"):
             yield name, " ".join(str(field["description"]).split())
-        yield from descriptions(field, root, seen)
+        yield from descriptions(field, root, seen, depth + 1)
     for inner in (schema.get("items"), *(schema.get("anyOf") or ()), *(schema.get("oneOf") or ())):
-        yield from descriptions(inner, root, seen)
-
-
-def resolved(schema: Any, root: Schema) -> Schema:
-    """Follow `$ref` and a lone `allOf`. What cannot be followed allows anything."""
-    for _ in range(MAX_DEPTH):
-        if not isinstance(schema, dict):
-            break
-        if len(schema.get("allOf") or ()) == 1 and "properties" not in schema:
-            schema = schema["allOf"][0]
-        elif "$ref" in schema:
-            path, schema = str(schema["$ref"]).split("/")[1:], root
-            for key in path:
-                schema = schema.get(key) if isinstance(schema, dict) else None
-        else:
-            return schema
-    return {}
+        yield from descriptions(inner, root, seen, depth + 1)
 
 
 def alternatives(schema: Schema) -> list[Any]:

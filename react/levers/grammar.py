@@ -8,15 +8,18 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from react.signature import MAX_DEPTH, Schema, alternatives, resolved
+from react.schemas import Schema, choices_of, flatten
+from react.signature import MAX_DEPTH, alternatives
 from react.tool import Tool
 from react.typed import schema_of
 
-# A thought has no colon or tag, so that no marker can hide in it. `ending` is the way out for a model that
-# wants to go on after a call: without it, it is forced into more calls.
+# A thought has no colon or tag, so that no marker can hide in it. A model that is denied what it wants to
+# write runs on, so there are two ways out: an `aside` on the answer's own line, and an `ending` after a call.
 _FORMAT = r"""
 gap ::= "\n" "\n"?
 thought ::= "Thought: " ([^\n\r:：<] | "< ")+ gap
+aside ::= "Thought: " (letter | "\"" letter* "\"")+ (". " | "。")
+letter ::= [^\n\r:：<"`“{]
 text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
 ending ::= "Observation:" | "Thought:" | "Final Answer:"
 """
@@ -44,7 +47,10 @@ def grammar_for(
     ]
     choices = ["actions"] * bool(calls) + ["answer"] * (may_answer or not calls)
     answer = "text" if output is None else f'" " {rules.value(schema := schema_of(output), schema, 0)}'
-    lines = [f"root ::= gap? {'thought ' if thought else ''}({' | '.join(choices)})"]
+    reply = f"({' | '.join(choices)})"
+    if thought:
+        reply = f"(thought {reply}{' | aside answer' if 'answer' in choices else ''})"
+    lines = [f"root ::= gap? {reply}"]
     lines.append(f'answer ::= "Final Answer:" {answer}')
     if calls:
         lines.append(f"actions ::= call (gap call){{0,{MAX_CALLS - 1}}} (gap ending?)?")
@@ -59,13 +65,13 @@ class _Rules:
         self._references: dict[tuple[int, int], tuple[str, Schema]] = {}
 
     def arguments(self, parameters: Schema) -> str:
-        schema = resolved(parameters, parameters)
+        schema = flatten(parameters)
         if schema.get("properties") == {} and not schema.get("additionalProperties"):
             return '"{}"'
         return self._object(schema, parameters, 0)
 
     def value(self, schema: Any, root: Schema, depth: int) -> str:
-        schema = resolved(schema, root)
+        schema = flatten(schema, root)
         if depth > MAX_DEPTH:
             return "value"
         if (key := (id(schema), depth)) not in self._references:  # `$ref`s can multiply
@@ -74,7 +80,7 @@ class _Rules:
         return self._references[key][0]
 
     def _expression(self, schema: Schema, root: Schema, depth: int) -> str:
-        if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+        if choices := choices_of(schema):
             return " | ".join(_literal(json.dumps(choice, ensure_ascii=False)) for choice in choices)
         if options := alternatives(schema):
             return " | ".join(self.value(option, root, depth) for option in options)

@@ -32,7 +32,9 @@ _FINAL = regex.compile(line_marker("final"), FLAGS)
 _LIST_ITEM = regex.compile(r"\h*+(?:[-*+•]\h|\d++[.)、])")
 _PLAIN_STEP = regex.compile(r"^(?:Action|Final\ Answer):", regex.MULTILINE)
 _AFTER_INPUT = regex.compile(rf"{line_marker('observation', 'final')}|^Observation\s*+\Z", FLAGS)
+# The end of a fence around the whole reply, and perhaps a last remark.
 _WRAPPER_END = regex.compile(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
+# What a prompt has in place of the answer.
 PLACEHOLDER = regex.compile(
     r"[<\[](?:your|the|insert)\ (?:final\ )?(?:answer|response)(?:\ here)?[>\]]"
     r"|the\ final\ answer\ to\ the\ original\ input\ question|\.\.\.",

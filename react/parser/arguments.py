@@ -11,9 +11,9 @@ from react.parser.binder import Binder, bind
 from react.parser.names import fold, same_name
 from react.parser.outcome import Retry, Unreadable
 from react.parser.pairs import POSITIONAL, read_arguments_in
-from react.parser.schemas import Schema, flatten, listed, properties_of
 from react.parser.source import Source
 from react.parser.values import decode
+from react.schemas import Schema, flatten, listed, properties_of
 from react.tool import Tool
 
 WRAPPERS = (
@@ -29,6 +29,7 @@ WRAPPERS = (
 )
 NAME_KEYS = ("action", "name", "tool", "tool_name", "function")
 
+# Ways to say that there is no input.
 NOTHING = regex.compile(
     r"[\s(\[<*`]*+(?:|-|none|null|nil|n/?a|empty|nothing|无|空|不需要|无需?(?:参数|输入)"
     r"|(?:none|not|no(?:\ (?:input|arg|argument|parameter)s?)?)"
@@ -36,11 +37,13 @@ NOTHING = regex.compile(
     r"[\s)\]>*`.。]*+",
     regex.IGNORECASE,
 )
+# The fewer that cannot be meant as the value of a required argument.
 _NO_TEXT = regex.compile(
     r"|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)|your [\w ]{1,30} here",
     regex.IGNORECASE,
 )
 _ENCODED = regex.compile(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
+# An argument's name in bare text: `{"city":`, `<city>`, `--city`, `city ->` or `, unit=`.
 _NAMED_INSIDE = regex.compile(
     r"""(?:^['"]|(?<!['"]))[{｛]\s{0,20}\\?["'](?P<own>\w{1,60})\\?["']\h?:|<(?P<own>\w{1,60})>"""
     r"|^--(?P<own>\w++)|^(?P<own>\w++)\h?[-=]>|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"
@@ -48,13 +51,13 @@ _NAMED_INSIDE = regex.compile(
 
 
 def argument_names(tool: Tool) -> Collection[str]:
-    return properties_of(flatten(tool.parameters, tool.parameters)) or ()
+    return properties_of(flatten(tool.parameters)) or ()
 
 
 def make_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
     """Bind `value`, which was read from `start` to here."""
     binder = Binder(tool.parameters)
-    schema = flatten(tool.parameters, tool.parameters)
+    schema = flatten(tool.parameters)
     arguments: dict[str, Any] = {}
     try:
         arguments = _as_object(value, tool.name, schema, binder.repairs)
@@ -63,7 +66,7 @@ def make_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
         given = _usable(arguments, schema, tool.parameters)
         retry = replace(error.retry, span=(start, source.pos), tool=tool.name, given=given)
         raise Unreadable(retry) from None
-    for name in dict.fromkeys(binder.repairs) if binder.repairs else ():
+    for name in dict.fromkeys(binder.repairs):
         source.repair(name, start)
     return call
 

@@ -26,23 +26,38 @@ _CODE_START = regex.compile(
     r"(?:select|with|insert|update|delete|create|alter|drop|explain|pragma|import|from|def|class)\s|--|\#",
     FLAGS,
 )
+# A line that reads as a sentence, and not as SQL or Python.
 _PROSE_LINE = regex.compile(
     r"\p{L}.*+(?<=\p{Ll}[.!]\s{0,9})|(?:OK|Done)\s*+$|which\ "
     r"|(?!(?i:select|from|where|join|left|right|inner|group|order|having|and|or|on|set|union)\b)"
     r"(?:\p{Lu}[\p{Ll}'’]*+(?:,?\ \p{Ll}|[.!:])|\p{Han}|[(\[*_]\p{L}++\ \p{Ll}++[\ )\]]"
     r"|[a-z]++(?:\ (?!as\ |in\ |is\ |or\ |and\ |from\ |by\ |then\ )[a-z']++){3,}+[.!]?\r?$|=\ )"
 )
+_KEYWORDS = (
+    "select|with|insert|update|delete|create|alter|drop|from|where|join|left|inner|group|order|having|limit"
+    "|union|set|values|and|or|begin|commit|end|import|def|class|for|while|if|elif|else|try|except|async|assert"
+)
+# After an empty line or a `;`, only what is plainly more code goes on with the input.
+_STATEMENT = regex.compile(
+    rf"[\h)}}@]|--|\#\ |(?:{_KEYWORDS}|{_KEYWORDS.upper()})\b|[\w.]++(?:[(\[]|(?:,\ ?\w++)*+\ ?[-+*/]?=)"
+)
+_MARKDOWN = regex.compile(r"\*\*\w|(?:[-*]|\d++\.)\ \p{Lu}\p{Ll}*+\ |\|\ |\.\.\.")
 _CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
+# A first line that more lines may belong to: a numbered step, or a formula.
 _MAY_CONTINUE = regex.compile(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
 _MORE_CODE = regex.compile(r"^\h*+(?:FROM|WHERE|AND|JOIN|SET|GROUP|ORDER|LIMIT)\b", regex.MULTILINE)
+# `tides. I will wait`, and `Oslo # the capital`.
 _REMARK_IN_LINE = regex.compile(
-    rf"(?:[.;]\ |[。，]|\ [-–—]\ |\ (?=\()|(?=（))(?:{REMARK.pattern})|;\ This\ [a-z]"
+    rf"(?:[.;]\ |，|\ [-–—]\ |\ (?=\()|(?=（))(?:{REMARK.pattern})"
+    r"|[.;]\ (?:This|That|It)\ [a-z]|(?:。|;\ ?)\p{Han}"
 )
 _COMMENT = regex.compile(
     r"\h(?:\#|//|<--?|←)\h\p{L}|\h\((?:since|because|assuming|the\ user|to\ (?:find|get|see|check))\b"
 )
 _RULE = regex.compile(r"(?r)\n[-=*_]{3,80}")
+# An indented or lower-case marker, such as `result:` in Python.
 _NAME_IN_CODE = regex.compile(r"\h++(?![\h*-]*+(?i:observation))|(?!observation)[a-z]")
+# Text that ends inside a string. An apostrophe in a word opens none.
 _OPEN_QUOTE = regex.compile(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
 _FENCE = regex.compile(r"^\h*+```", FLAGS)
 _FENCE_OR_END = regex.compile(r"\s*+(?:```|\Z)")
@@ -59,21 +74,26 @@ def ends_input(source: Source, at: int | None = None) -> bool:
     return marker is not None and marker.start == at
 
 
-def is_surely_stop_word(fragment: Match) -> bool:
-    """In a reply that was cut off, a last `O` could as well be the start of `OR`."""
-    return len(fragment["letters"] or "") > 1
+def refuse_if_cut_off(source: Source, start: int) -> None:
+    """With no closing bracket, only a marker after an input shows that all of it arrived."""
+    if not source.truncated:
+        return
+    rest = source.text[source.pos :].lstrip()
+    at = len(source.text) - len(rest)
+    fragment = STOP_FRAGMENT.match(source.text, at)
+    # A last `O` could as well be the start of `OR`.
+    if not rest or not ends_input(source, at) or (fragment and len(fragment["letters"] or "") < 2):
+        raise source.fault("cut_off", start)
 
 
 def read_bare(source: Source, after: Marker | None) -> str:
     """Read to the next marker, leaving out a remark that follows the input."""
     start = source.pos
     end = _next_marker(source, after)
-    fragment = STOP_FRAGMENT.search(source.text, start, end) if end == len(source.text) else None
-    if fragment and (not source.truncated or is_surely_stop_word(fragment)):
-        end = fragment.start()
-    elif source.truncated and end == len(source.text):
-        source.pos = end
-        raise source.fault("cut_off", start)
+    if end == len(source.text):
+        fragment = STOP_FRAGMENT.search(source.text, start)
+        end = source.pos = fragment.start() if fragment else end
+        refuse_if_cut_off(source, start)
     source.pos = end
     if fence := _FENCE.search(source.text, start, end):
         after_fence = source.text[fence.end() : end].strip("` \r\n")
@@ -83,17 +103,17 @@ def read_bare(source: Source, after: Marker | None) -> str:
     written = source.text[start:end].rstrip().removesuffix("```").rstrip()
     rule = _RULE.match(written)
     text = _without_remark(written[: rule.start()].rstrip() if rule else written)
-    if text is None or _runs_on(text) or (_CODE_START.match(text) and _cuts_code(source, text)):
+    if text is None or find_remark(text) or (_CODE_START.match(text) and _cuts_code(source, text)):
         raise source.fault("ambiguous_input", start)
     source.pos = start + len(text)
     return text
 
 
-def _runs_on(text: str) -> bool:
-    """Whether a remark begins in the middle of a line, where it could as well be part of the input."""
+def find_remark(text: str) -> Match | None:
+    """A remark that begins in the middle of a line, where it could as well be part of the input."""
     may_be_code = "\n" in text or _CODE_START.match(text)  # which keeps its comments
     remark = _REMARK_IN_LINE.search(text) or (None if may_be_code else _COMMENT.search(text))
-    return remark is not None and not _is_in_string(text, 0, remark.start())
+    return remark if remark and not _is_in_string(text, 0, remark.start()) else None
 
 
 def _cuts_code(source: Source, code: str) -> bool:
@@ -144,7 +164,7 @@ def _without_remark(text: str) -> str | None:
     first, *rest = text.split("\n")
     is_code = _CODE_START.match(first)
     may_continue = rest and _MAY_CONTINUE.match(first)
-    length = len(first)
+    length, previous = len(first), first.rstrip()
     for line in rest:
         if REMARK.match(line):
             kept = text[:length].rstrip()
@@ -153,9 +173,14 @@ def _without_remark(text: str) -> str | None:
         if _PROSE_LINE.match(line):
             kept = text[:length].rstrip()
             return kept if is_code and kept.endswith(";") else None
-        if line.strip() and not (is_code or (may_continue and _CODE_LINE.match(line))):
+        if is_code:
+            after_pause = not previous or previous.endswith(";")
+            belongs = _STATEMENT.match(line) if after_pause else not _MARKDOWN.match(line)
+        else:
+            belongs = may_continue and _CODE_LINE.match(line)
+        if line.strip() and not belongs:
             return None
-        length += len(line) + 1
+        length, previous = length + len(line) + 1, line.rstrip()
     return text
 
 

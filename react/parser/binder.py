@@ -6,9 +6,12 @@ from typing import Any
 from react.parser.conversions import NO_VALUE, convert, is_null, literal, type_of
 from react.parser.names import same_name
 from react.parser.outcome import Fault, Retry, Unreadable
-from react.parser.schemas import (
+from react.parser.source import MAX_DEPTH
+from react.parser.values import Bare
+from react.schemas import (
     LIMITS,
     Schema,
+    choices_of,
     flatten,
     listed,
     matches,
@@ -17,8 +20,6 @@ from react.parser.schemas import (
     types_of,
     within_limits,
 )
-from react.parser.source import MAX_DEPTH
-from react.parser.values import Bare
 
 _MORE_THAN_A_TYPE = frozenset([*LIMITS, "enum", "const", "anyOf", "oneOf"])
 
@@ -118,10 +119,8 @@ class Binder:
     def _allowed(self, value: Any, schema: Schema) -> Any:
         if not within_limits(value, schema):
             return NO_VALUE
-        choices = [schema["const"]] if "const" in schema else schema.get("enum")
-        if not isinstance(choices, list) or any(
-            value == c and (type(value) is bool) == (type(c) is bool) for c in choices
-        ):
+        choices = choices_of(schema)
+        if choices is None or any(value == c and (type(value) is bool) == (type(c) is bool) for c in choices):
             return value
         if self._converts and isinstance(value, str):
             near = [c for c in choices if type(c) in (str, int) and str(c).casefold() == value.casefold()]

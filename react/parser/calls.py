@@ -1,5 +1,7 @@
 """Read what follows `Action:`: a tool's name and its input, or an answer that is dressed as an action."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -9,18 +11,18 @@ from react.events import Call
 from react.parser.answers import answer_text, read_answer_input
 from react.parser.arguments import NOTHING, argument_names, make_call
 from react.parser.bare import STOP_FRAGMENT, read_bracketed
-from react.parser.inputs import BEFORE_JSON, read_input, read_open_ended_pairs, refuse_leftovers
+from react.parser.inputs import BEFORE_JSON, read_input, refuse_leftovers
 from react.parser.markers import CLEAN, FLAGS, Marker, find_marker
 from react.parser.names import Tools, find_tool, means_answer, means_no_action, unknown_tool
 from react.parser.objects import Meaning, read_object
 from react.parser.outcome import Unreadable
-from react.parser.pairs import read_call_brackets, sees_pairs
+from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
 from react.parser.source import MAX_CALLS, Source
 from react.tool import Tool
 
-_CLEAN_HEAD = regex.compile(r" ([^\n]{1,200}+)\n(Action Input:)")
 _BEFORE_NAME = regex.compile(r"\s*+(?:```\w*+\h*+\r?\n\s*+)?")
 _OBJECT = regex.compile(r"""(?:\[\s*+)?\{++\s*+(?:["'“]|\w++\h?:)""")
+# The name in `tool(`, `tool[`, `tool {`, `tool "x"` or `tool a=1`.
 _CALL_HEAD = regex.compile(
     r"""(?P<name>[^\n(\[{]{1,200}?)(?:(?=[(\[])|[\h:：,]{0,4}(?=[{"])|[\h:：,]{1,4}(?=\w{1,60}=))"""
 )
@@ -28,6 +30,7 @@ _INPUT_SYNONYM = regex.compile(
     r"\s*+[-*\h]*+(?:input|arguments|args|parameters|输入|参数)\**+[:：]\**+", FLAGS
 )
 _ANOTHER_CALL = regex.compile(r"[\s,;`]*+(?:(?:and|then)\h)?(?P<name>[\w.]++)(?=[(\[])")
+# Signs that the closing bracket was not the end, as in `calculator(2) * 3`.
 _REST_OF_INPUT = regex.compile(r"\h*+[-+*/^]\h?[\d(]|[^\n()\[\]]*+[)\]]|\h++or\h[\w.]++[(\[]")
 _QUOTED_ANSWER = regex.compile(r'\["[^"\\]*+"\]')
 _MAY_INTERRUPT = ("object", "noise", "thought")
@@ -36,10 +39,6 @@ _WORD = regex.compile(r"\w++(?:[.-]\w++)*+")
 
 def read_action(source: Source, tools: Tools) -> Meaning:
     """Read what follows an `Action:` marker."""
-    if (head := source.sees(_CLEAN_HEAD)) and (tool := tools.get(head[1])):
-        source.spans += [("tool", *head.span(1)), ("marker", *head.span(2))]
-        source.pos = head.end()
-        return [read_call(source, tool)]
     if (before := source.sees(BEFORE_JSON)) and _OBJECT.match(source.text, before.end()):
         return read_object(source, tools, marked=True)
     start = source.pos
@@ -71,13 +70,19 @@ def _end_of_name(source: Source) -> int:
     return end if name.count("(") + name.count("[") > name.count(")") + name.count("]") else marker.start
 
 
-def read_call(source: Source, tool: Tool, marker: Marker | None = None) -> Call:
-    start = source.pos
+@contextmanager
+def _about(tool: Tool) -> Iterator[None]:
+    """A fault in an input names the tool, so that feedback can show a correct call of it."""
     try:
-        value = read_input(source, tool, marker)
+        yield
     except Unreadable as error:
         raise Unreadable(replace(error.retry, tool=tool.name)) from None
-    return bound_call(source, tool, value, start)
+
+
+def read_call(source: Source, tool: Tool, marker: Marker | None = None) -> Call:
+    start = source.pos
+    with _about(tool):
+        return bound_call(source, tool, read_input(source, tool, marker), start)
 
 
 def bound_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
@@ -141,10 +146,8 @@ def read_inline_calls(source: Source, tool: Tool, tools: Tools) -> list[Call]:
 
 def _read_inline_call(source: Source, tool: Tool, tools: Tools) -> Call:
     start = source.pos
-    try:
+    with _about(tool):
         value = _read_inline_value(source, tool)
-    except Unreadable as error:
-        raise Unreadable(replace(error.retry, tool=tool.name)) from None
     source.repair("call_syntax", start)
     # As in `search (to find the year)`.
     is_comment = (
@@ -168,7 +171,7 @@ def _read_inline_value(source: Source, tool: Tool) -> Any:
     if first in '{"':
         return read_input(source, tool)
     if first not in "([":
-        return read_open_ended_pairs(source, argument_names(tool))
+        return read_pairs(source, argument_names(tool))
     value = read_call_brackets(source, argument_names(tool))
     refuse_leftovers(source, tool)
     if source.sees(_REST_OF_INPUT):

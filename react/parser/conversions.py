@@ -6,8 +6,8 @@ from typing import Any
 
 import regex
 
-from react.parser.schemas import Schema, types_of
 from react.parser.values import CONSTANTS, NUMBER, Bare, decode
+from react.schemas import Schema, types_of
 
 NO_VALUE: Any = object()
 MAX_DIGITS = 1000

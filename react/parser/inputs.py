@@ -1,22 +1,22 @@
 """Read what follows `Action Input:`, whatever its form."""
 
 import textwrap
-from collections.abc import Collection
 from typing import Any
 
 import regex
 
 from react.parser.arguments import WRAPPERS, argument_names
-from react.parser.bare import REMARK, STOP_FRAGMENT, ends_input, is_surely_stop_word, read_bare
+from react.parser.bare import REMARK, ends_input, read_bare, refuse_if_cut_off
 from react.parser.binder import bind
 from react.parser.markers import FLAGS, Marker
 from react.parser.names import same_name
 from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
-from react.parser.source import MAX_LENGTH, Source
+from react.parser.source import MAX_LENGTH, Match, Source
 from react.parser.strings import QUOTES, read_string
 from react.parser.values import decode, read_any, read_json
 from react.tool import Tool
 
+# What may stand before an object or a list, such as a fence.
 BEFORE_JSON = regex.compile(
     r"\s*+(?P<dress>(?:`{1,4}+|~~~)\w{0,12}+\s*+|(?i:json)\s*+|\*\*)?"
     r"""(?=[{｛]|\[(?![^\]\["'{\n]*+\](?:\[|\h[\w*+/^-])))"""  # but `[solved] no sound` is text
@@ -25,12 +25,16 @@ _FENCE = regex.compile(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql
 _CODE_SPAN = regex.compile(
     r"(?P<dress>``?+)(?P<text>[^`\n]++)(?P=dress)(?![^\n]*`)|\*\*(?P<text>[^*\n]++)\*\*(?=\h*+\r?$)", FLAGS
 )
+# The input is written as a call: `search("x")`, `dict(a=1)` or just `(a=1)`.
 _OWN_CALL = regex.compile(r"""(?P<name>[\w.]++)(?=[(\[])|(?=\((?:\w++=|"[^"\n]*+"\)\h*+\r?$))""", FLAGS)
 _ANOTHER_FENCE = regex.compile(r"\s*+```\w")
+# After a whole value comes the end of the line, a comment or a remark.
 _AFTER_STRING = regex.compile(rf"[\h.。;*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
 _DOUBTFUL_TAIL = regex.compile(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
+# `{\"a\": 1}`, and `"{"a": 1}"`: encoded twice, by halves.
 _ESCAPED_JSON = regex.compile(r'\{\h*+\\"(?:[^"\\\n]|\\.)*\}')
 _QUOTED_JSON = regex.compile(r"""(["'])(?=\{\s*+["'])""")
+# A bracket that starts a value in prose, which that of `see [1]` does not.
 _OPENING = regex.compile(
     r"""\{|(?<=^\h{0,20}|:\h{0,4}|```\w{0,10}\h?)\[|\[(?=\s{0,20}["'{\[])""", regex.MULTILINE
 )
@@ -46,8 +50,7 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
             source.repair("fence", before.start("dress"))
         escaped = source.take(_ESCAPED_JSON)
         value = decode(f'"{escaped[0]}"') or escaped[0] if escaped else read_json(source)
-        if source.pos < len(source.text):
-            refuse_leftovers(source, tool)
+        refuse_leftovers(source, tool)
         return value
     return _read_without_brackets(source, tool, marker)
 
@@ -56,18 +59,20 @@ def _read_without_brackets(source: Source, tool: Tool, marker: Marker | None) ->
     gap = source.skip_space()
     start = source.pos
     names = [*argument_names(tool), *WRAPPERS]
-    if source.sees(_FENCE):
-        return _read_fenced(source)
+    if opening := source.take(_FENCE):
+        return _read_fenced(source, opening)
     if span := source.take(_CODE_SPAN):
         if not source.sees(_AFTER_STRING):
             raise source.fault("ambiguous_input", start)
         source.repair("fence", start)
         return _unquoted(span["text"])
     if sees_pairs(source, names):
-        return read_open_ended_pairs(source, names)
+        return read_pairs(source, names)
     if "\n" in gap and ends_input(source, source.text.rfind("\n", 0, start) + 1):
         source.pos = start - len(gap)
-        return "" if source.text[start:].strip() else _unless_cut_off(source, "", start)
+        if start == len(source.text):
+            refuse_if_cut_off(source, start)
+        return ""
     if (call := source.sees(_OWN_CALL)) and (
         not call["name"] or same_name(call["name"], {tool.name, "dict"})
     ):
@@ -80,32 +85,10 @@ def _read_without_brackets(source: Source, tool: Tool, marker: Marker | None) ->
         return value
     if source.text[start : start + 1] in QUOTES and (value := _read_quoted(source)) is not None:
         refuse_leftovers(source, tool)
-        return _unless_cut_off(source, value, start)
+        refuse_if_cut_off(source, start)
+        return value
     text = read_bare(source, marker)
     return text.removesuffix(marker.open_bold).rstrip() if marker else text
-
-
-def read_open_ended_pairs(source: Source, names: Collection[str]) -> dict[str, Any]:
-    start = source.pos
-    pairs = read_pairs(source, names)
-    _unless_cut_off(source, pairs, start)
-    return pairs
-
-
-def _unless_cut_off(source: Source, value: Any, start: int) -> Any:
-    """With no closing bracket, only a marker after an input shows that all of it arrived."""
-    if source.truncated:
-        rest = Source(source.text)
-        rest.pos = source.pos
-        rest.skip_space()
-        fragment = rest.sees(STOP_FRAGMENT)
-        if (
-            rest.pos == len(rest.text)
-            or not ends_input(rest)
-            or (fragment and not is_surely_stop_word(fragment))
-        ):
-            raise source.fault("cut_off", start)
-    return value
 
 
 def _read_quoted(source: Source) -> Any:
@@ -129,11 +112,10 @@ def _read_quoted(source: Source) -> Any:
     return None
 
 
-def _read_fenced(source: Source) -> Any:
-    opening = source.take(_FENCE)
-    assert opening is not None
+def _read_fenced(source: Source, opening: Match) -> str:
     if ends_input(source):  # this was the end of a fence around the whole reply
-        return _unless_cut_off(source, "", opening.start())
+        refuse_if_cut_off(source, opening.start())
+        return ""
     fence = opening["fence"]
     closing = regex.compile(rf"{fence}(?=\h*+\r?(?:\n|\Z))|(?<=\n){fence}(?=\h)").search(
         source.text, source.pos
@@ -154,12 +136,15 @@ def _unquoted(text: str) -> str:
 
 def refuse_leftovers(source: Source, tool: Tool) -> None:
     """Prose may follow a complete value. More arguments may not, as they would be dropped."""
-    more = source.sees(_MORE_ARGUMENTS)
-    if more and more["key"] not in argument_names(tool):
-        on_its_line = "\n" not in more[0] and "," in more[0]
-        more = more if on_its_line else None
-    if (more and not ends_input(source, more.start("key"))) or _closed_early(source):
+    if _more_arguments_follow(source, tool) or _closed_early(source):
         raise source.fault("ambiguous_input", source.pos)
+
+
+def _more_arguments_follow(source: Source, tool: Tool) -> bool:
+    more = source.sees(_MORE_ARGUMENTS)
+    if more is None or ends_input(source, more.start("key")):
+        return False
+    return more["key"] in argument_names(tool) or ("," in more[0] and "\n" not in more[0])
 
 
 def _closed_early(source: Source) -> bool:

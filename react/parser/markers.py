@@ -42,11 +42,13 @@ _TOKENS = {
     r"|</(?:tool_call|function_call|tool_use|function|invoke|s)>|</?(?:tool|function)_calls>",
     "finish": r"^finish(?=\[)",
 }
+# The start of a JSON object, which may describe a call.
 _OBJECT = (
     r"(?:```\w{0,10}\s{0,20})?(?:\[\s{0,20})?\{\{?\s{0,40}"
     r"""(?:["'“]\w[\w\ \\]{0,30}["'”]|(?-i:action|tool|name|thought))\h?:"""
 )
 
+# What may stand before a marker that begins a line: a heading's hashes, a bullet, a number.
 _LINE = (
     r"^[\h\p{Cf}]*+(?:```\h?)?(?:\#{1,6}\h{0,4}|[-*+•]\h{1,4})?"
     r"(?:\*{0,2}(?:\d{1,3}[.)、]|step\h\d{1,3}[:.])\h{0,4})?(?:[\[【](?=[\w\h]{2,16}[\]】]))?"

@@ -5,7 +5,7 @@ from typing import Any
 
 import regex
 
-from react.parser.bare import REMARK, ends_input, read_bracketed
+from react.parser.bare import REMARK, ends_input, find_remark, read_bracketed, refuse_if_cut_off
 from react.parser.names import same_name
 from react.parser.source import MAX_MARKERS, Source
 from react.parser.strings import STRING, read_string
@@ -14,6 +14,7 @@ from react.parser.values import NOT_DATA, Bare, put, read_any
 POSITIONAL = "\0"
 """The key of the one value in `tool("x", b=2)` that has no name."""
 
+# `a=`, `a:`, `"a":`, `- a:` or `**a:**`.
 _KEY = regex.compile(
     r"""(?:[-*]\h)?(?P<dress>["'`]|\*\*|)(?P<key>[\p{L}_][\w\\-]{0,60}+)"""
     r"(?:(?P=dress)\h{0,4}(?P<sign>=(?!=)|:(?!//)|：)|(?<=\*\*\w++)(?P<sign>:)\*\*)\h*+"
@@ -24,12 +25,14 @@ _ANY_PAIR = regex.compile(
     r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
 )
 _SEPARATOR = regex.compile(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
+# Where a value with no quotes may end.
 _BREAK = regex.compile(r"[\n,，;&()\[\]{}]|(?:,?\hand|\h\|)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
 _SPACED_KEY = regex.compile(r"(?<=\h)(\w++):\h")
 _EXPRESSION = regex.compile(r"""\w{0,2}["']|[\w.]++\(["']""")
 _BRACKETED_WORD = regex.compile(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
 _CODE = regex.compile(r"(?i)(?:select|with|insert|update|delete)\s")
 _AFTER_VALUE = regex.compile(r"[.`*]++\h*+(?:\r?\n|\Z)|\#\h|//\h")
+_ABOUT_THE_CALL = regex.compile(r"(?i).{0,80}?(?:wait|result|observation|等待|结果)")
 _BLANK_LINE = regex.compile(r"\n\h*+\r?\n")
 _BULLETS = regex.compile(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
 _CLOSING = regex.compile(r"\s*+,?\s*+([)\]])")
@@ -58,6 +61,8 @@ def read_pairs(source: Source, names: Collection[str], closer: str = "") -> dict
     else:
         raise source.fault("too_long", start)
     source.repair("pairs", start)
+    if not closer:
+        refuse_if_cut_off(source, start)
     return pairs
 
 
@@ -72,7 +77,9 @@ def _goes_on(source: Source, names: Collection[str], end: int, last: Any) -> boo
     if key and not source.sees(REMARK) and not _BLANK_LINE.search(gap):
         return True
     if type(last) is Bare:
-        apart = "\n" in gap and source.sees(REMARK) and "," not in gap and not last.endswith((".", "。", ":"))
+        # Several words may be the first line of a letter, which "I will be late" goes on with.
+        is_whole = not last.endswith((".", "。", ":")) and (" " not in last or source.sees(_ABOUT_THE_CALL))
+        apart = "\n" in gap and source.sees(REMARK) and "," not in gap and is_whole
     else:
         apart = "\n" in gap or source.sees(_AFTER_VALUE)
     if not apart:
@@ -93,6 +100,8 @@ def _read_value(source: Source, key: str, names: Collection[str], closer: str) -
         raise source.fault("bad_input", start)
     if any(word in names or word in ("Observation", "Answer") for word in _SPACED_KEY.findall(value)):
         raise source.fault("ambiguous_input", start)  # as in `city: Oslo unit: celsius`
+    if (remark := find_remark(value)) and " " not in value[: remark.start()].rstrip():
+        raise source.fault("ambiguous_input", start)  # as in `city=Oslo. I will wait.`
     source.pos = start + len(value)
     return Bare(value)
 

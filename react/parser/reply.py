@@ -21,6 +21,7 @@ from react.parser.source import MAX_CALLS, MAX_LENGTH, MAX_MARKERS, Source
 from react.parser.thinking import after_draft, find_stray_close, opens_thinking, skip_thinking
 from react.tool import Tool, ToolLike, as_tool
 
+_MAX_DRAFTS = 3
 _CALLS = ("action", "native", "object")
 _MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
 _NEXT_CALL_BEGUN = regex.compile(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
@@ -49,7 +50,7 @@ def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:
 def read(reply: str, tools: Tools, truncated: bool) -> "Reading":
     """Read once, and again after each stray `</think>`, which shows that what came before was a draft."""
     reading = Reading(Source(reply, truncated), tools)
-    for _ in range(3 if "/think" in reply or "/THINK" in reply else 0):
+    for _ in range(_MAX_DRAFTS):
         if not (close := find_stray_close(reading.source)):
             break
         drafted = any(label == "answer" for label, _, _ in reading.source.spans)
@@ -60,7 +61,11 @@ def read(reply: str, tools: Tools, truncated: bool) -> "Reading":
 
 
 class Reading:
-    """One pass over a reply. `outcome` is the result."""
+    """One pass over a reply. `outcome` is the result.
+
+    `_scan` is the loop. For each marker, `_counts` says whether it is one, and `_follow` acts on it. Every
+    pass ends in `_called`, `_answered` or a retry.
+    """
 
     calls: tuple[Call, ...] = ()
     thought = ""

@@ -15,6 +15,7 @@ _UP_TO_QUOTE = {
     for quote, family in _FAMILIES.items()
 }
 _TRIPLE = regex.compile(r"""("{3}|'{3})(?!["'])((?:[^\\]|\\.)*?)\1(?!["'])""", regex.DOTALL)
+# `"C:\temp\"`, whose last backslash does not escape the quote.
 _FOLDER = regex.compile(
     r"""(["'])([A-Za-z]:(?:\\[^\\"'\n:]++)*+\\)\1(?=\h*+(?:[})]|,\s*+["']?\w++["']?\h?[:=]))"""
 )

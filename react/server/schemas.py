@@ -6,9 +6,10 @@ from itertools import islice
 from typing import Any
 
 from react.errors import ReactError
+from react.schemas import Schema, flatten
 from react.server import limits
 from react.server.failures import invalid
-from react.signature import MAX_DEPTH, Schema, resolved
+from react.signature import MAX_DEPTH
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def _depths(value: Any, root: Schema, depth: int, followed: tuple[Any, ...]) -> 
     if isinstance(value, dict):
         target = value.get("$ref")
         if isinstance(target, str) and target not in followed and len(followed) <= MAX_DEPTH:
-            yield from _depths(resolved(value, root), root, depth, (*followed, target))
+            yield from _depths(flatten({"$ref": target}, root), root, depth, (*followed, target))
         value = list(value.values())
     if isinstance(value, list):
         for inner in value:

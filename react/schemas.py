@@ -2,13 +2,13 @@
 
 import json
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
 import regex
 
-Schema = Mapping[str, Any]
+Schema = dict[str, Any]
 
 _TYPES = {
     **dict.fromkeys(["string", "str"], "string"),
@@ -19,24 +19,43 @@ _TYPES = {
     **dict.fromkeys(["object", "dict"], "object"),
     "null": "null",
 }
+_NO_RULES = {"$ref", "allOf", "$defs", "definitions", "title", "description", "default"}
+_MAX_INDIRECTION = 16
 _PATTERN_SECONDS = 0.1
 
 
-def flatten(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> Schema:
-    """One schema with no `$ref` or `allOf` at its top. A reference that leads nowhere allows anything."""
-    if type(schema) is not dict and not isinstance(schema, Mapping):
-        return {"enum": []} if schema is False else {}
-    if "$ref" not in schema and "allOf" not in schema:
+def flatten(schema: Any, root: Mapping[str, Any] | None = None) -> Schema:
+    """One schema with no `$ref` or `allOf` at its top. `root` is the whole, if this is only a part of it."""
+    if type(schema) is dict and "$ref" not in schema and "allOf" not in schema:
         return schema
-    own = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
-    parts = [flatten(part, root, seen) for part in listed(schema, "allOf")]
-    if isinstance(reference := schema.get("$ref"), str) and reference not in seen:
-        target: Any = root
-        for step in reference.split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            target = target.get(key) if isinstance(target, Mapping) else None
-        parts.append(flatten(target if reference.startswith("#") else {}, root, seen | {reference}))
-    return merge([*parts, own])
+    parts = list(_parts(schema, schema if root is None else root, set(), 0))
+    return parts[0] if len(parts) == 1 else merge(parts)
+
+
+def _parts(schema: Any, root: Any, followed: set[str], depth: int) -> Iterator[Schema]:
+    """What a value must all meet. A reference is followed once; one that leads nowhere allows anything."""
+    if schema is False:
+        yield {"enum": []}
+    if not isinstance(schema, Mapping) or depth > _MAX_INDIRECTION:
+        return
+    if "$ref" not in schema and "allOf" not in schema:
+        yield schema if isinstance(schema, dict) else dict(schema)
+        return
+    for part in listed(schema, "allOf"):
+        yield from _parts(part, root, followed, depth + 1)
+    if isinstance(reference := schema.get("$ref"), str) and reference not in followed:
+        followed.add(reference)
+        yield from _parts(_target(reference, root), root, followed, depth + 1)
+    if not schema.keys() <= _NO_RULES:
+        yield {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
+
+
+def _target(reference: str, root: Any) -> Any:
+    target = root if reference.startswith("#") else None
+    for step in reference.split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        target = target.get(key) if isinstance(target, Mapping) else None
+    return target
 
 
 def merge(parts: Iterable[Schema]) -> Schema:
@@ -51,7 +70,7 @@ def merge(parts: Iterable[Schema]) -> Schema:
     return merged
 
 
-def listed(schema: Schema, keyword: str) -> list[Any]:
+def listed(schema: Mapping[str, Any], keyword: str) -> list[Any]:
     found = schema.get(keyword)
     return found if isinstance(found, list) else []
 
@@ -59,6 +78,12 @@ def listed(schema: Schema, keyword: str) -> list[Any]:
 def properties_of(schema: Schema, keyword: str = "properties") -> dict[str, Any] | None:
     found = schema.get(keyword)
     return found if isinstance(found, dict) else None
+
+
+def choices_of(schema: Schema) -> list[Any] | None:
+    """The only values allowed, if the schema lists them."""
+    found = [schema["const"]] if "const" in schema else schema.get("enum")
+    return found if isinstance(found, list) else None
 
 
 def types_of(schema: Schema) -> list[str]:
