@@ -163,7 +163,7 @@ def _without_remark(text: str) -> str | None:
     """Further lines belong to the input if they are code. None if there is no telling."""
     first, *rest = text.split("\n")
     is_code = _CODE_START.match(first)
-    may_continue = rest and _MAY_CONTINUE.match(first)
+    may_continue = bool(rest and _MAY_CONTINUE.match(first))
     length, previous = len(first), first.rstrip()
     for line in rest:
         if REMARK.match(line):

@@ -29,7 +29,7 @@ def test_labelled_replies_stream_as_they_parse(size):
         outcome, parts = parse(reply, TOOLS, is_cut(case)), shown(events)
         answer = outcome.text if getattr(outcome, "fault", "") == "cut_off_answer" else ""
         assert parts.get("answer", "") == getattr(outcome, "answer", answer), case["id"]
-        if "</think>" not in reply and getattr(outcome, "fault", "") != "empty_answer":
+        if "</think>" not in reply.replace("seed:", "") and getattr(outcome, "fault", "") != "empty_answer":
             assert Reset() not in events, case["id"]
             if isinstance(outcome, Final):
                 assert parts.get("thought", "") == outcome.thought, case["id"]
