@@ -9,7 +9,7 @@ import jinja2
 
 from react.errors import UsageError
 from react.files import read_text
-from react.text import defuse
+from react.text import defuse, is_chinese
 
 LANGUAGES = ("en", "zh")
 
@@ -43,6 +43,7 @@ def _built_in(lang: str) -> jinja2.Environment:
     )
     environment.globals.clear()  # each render would copy them
     environment.filters.update(json=functools.partial(json.dumps, ensure_ascii=False), defuse=defuse)
+    environment.tests["chinese"] = is_chinese
     return environment
 
 
@@ -61,4 +62,5 @@ def _overridden(lang: str, folder: Path) -> jinja2.Environment:
             environment.get_template(name)
         except jinja2.TemplateSyntaxError as error:
             raise UsageError(f"{folder / name}, line {error.lineno}: {error.message}") from error
+    environment.tests["chinese"] = is_chinese
     return environment

@@ -19,6 +19,7 @@ _SECRET = regex.compile(
     r"\K[^\s&'\"]++"
     r"|://[^\s/:@]{0,100}+:\K[^\s/@]++(?=@)"
 )
+_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _CONTROL = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -36,6 +37,12 @@ def split_tokens(text: str) -> str:
 def without_thinking(reply: str) -> str:
     """For a reply that is not parsed: drop what is in think tags, closed or not."""
     return reply.rpartition("</think>")[2].partition("<think>")[0]
+
+
+def is_chinese(text: str) -> bool:
+    """Written in Chinese, and not just quoting some."""
+    start = text[:200]
+    return not start.isascii() and len(_HAN.findall(start)) > len(start) / 4 and not _KANA.search(start)
 
 
 def printable(text: str) -> str:

@@ -1,7 +1,9 @@
-"""Bring the question back into view when a call has failed or a run grows long.
+"""Bring the question back into view when it has several parts, a call has failed, or a run grows long.
 
-A run that goes well is left alone: a reminder after every step made a small model answer too early.
+Any other run is left alone: a reminder after every step made a small model answer too early.
 """
+
+import regex
 
 from react.events import Noted, Observed, Planned
 from react.jobs import Job
@@ -9,6 +11,8 @@ from react.run import Run
 
 LONGEST_QUESTION = 400  # characters; a longer one would cost more to repeat than it brings
 EVERY = 4  # steps
+
+_SEVERAL_PARTS = regex.compile(r"(?is)[?？].+[?？]|\band,? (?:what|who|which|when|where|how)\b")
 
 
 def remind(run: Run) -> Job[None]:
@@ -20,6 +24,9 @@ def remind(run: Run) -> Job[None]:
     results = [event for event in step if isinstance(event, Observed)]
     failed = any(result.status == "error" for result in results)
     empty = run.templates.render("empty") in (result.text for result in results)
-    if failed or empty or run.steps % EVERY == 0:
-        text = run.templates.render("reminder", question=run.question, failed=failed, empty=empty)
+    parts = bool(_SEVERAL_PARTS.search(run.question))
+    if failed or empty or parts or run.steps % EVERY == 0:
+        text = run.templates.render(
+            "reminder", question=run.question, failed=failed, empty=empty, parts=parts
+        )
         yield Noted("reminder", text)

@@ -19,7 +19,7 @@ _FORMAT = r"""
 gap ::= "\n" "\n"?
 thought ::= "Thought: " ([^\n\r:：<] | "< ")+ gap
 aside ::= "Thought: " (letter | "\"" letter* "\"")+ (". " | "。")
-letter ::= [^\n\r:：<"`“{]
+letter ::= [^\\\n\r:：<"`“{]
 text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
 ending ::= "Observation:" | "Thought:" | "Final Answer:"
 """
