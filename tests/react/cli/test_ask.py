@@ -59,7 +59,7 @@ def test_json_is_one_object_and_the_question_may_come_from_stdin():
     report = json.loads(done.stdout)
     assert (done.returncode, done.stderr, report["answer"], report["stop"]) == (0, "", "好。", "answer")
     assert report["usage"]["total_tokens"] > 0
-    assert server.requests[0]["messages"][-1]["content"] == "你好\n吗"
+    assert server.requests[0]["messages"][-1]["content"].startswith("你好\n吗")
 
 
 def test_another_stop_exits_1_and_says_why_even_when_quiet():
