@@ -10,13 +10,14 @@ from react.jobs import Job
 from react.model_call import call_model
 from react.parser import Final, Retry
 from react.parser.write import write_final
+from react.patterns import lazy_pattern
 from react.run import Run
 from react.text import split_tokens, without_thinking
 
 SHORTEST_OVERLAP = 10  # characters; fewer may be the same by chance
 
-_LAST_WORDS = regex.compile(r"(?r)(?:(?<=\s)\S.{19,39}|.{1,20})\Z", regex.DOTALL)
-_MARKER = regex.compile(r"(?is)\A(?:\s*Thought:.*?)?\s*Final Answer: ?")
+_LAST_WORDS = lazy_pattern(r"(?r)(?:(?<=\s)\S.{19,39}|.{1,20})\Z", regex.DOTALL)
+_MARKER = lazy_pattern(r"(?is)\A(?:\s*Thought:.*?)?\s*Final Answer: ?")
 
 
 def continue_answer(run: Run, replied: Replied, cut: Retry) -> Job[Final | Retry]:

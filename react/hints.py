@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, WithJsonSc
 from pydantic.json_schema import GenerateJsonSchema
 
 from react.errors import UsageError
+from react.patterns import lazy_pattern
 from react.tool import Context, Tool
 
 _Prepare = Callable[[dict[str, Any], Context], dict[str, Any]]
@@ -23,8 +24,8 @@ _HEADINGS = {
     "Raises:": r"异常|抛出",
     "Examples:": r"示例|例子",
 }
-_ARGS = regex.compile(r"(?m)^Args:(?:\n\h+.*|\n$)+")
-_ENTRY = regex.compile(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（][^()（）\n]*[)）])?\h*(?::(?!/)|：)\h*")
+_ARGS = lazy_pattern(r"(?m)^Args:(?:\n\h+.*|\n$)+")
+_ENTRY = lazy_pattern(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（][^()（）\n]*[)）])?\h*(?::(?!/)|：)\h*")
 _NUMBER = Annotated[int | float, WithJsonSchema({"type": "number"})]
 _HINT_OF_DEFAULT: dict[type, Any] = {bool: bool, int: _NUMBER, float: _NUMBER}
 

@@ -2,25 +2,25 @@
 
 import os
 
-import regex
+from react.patterns import lazy_pattern
 
-_MARKER_LINE = regex.compile(
+_MARKER_LINE = lazy_pattern(
     r"[\n\r\v\f\x85\u2028\u2029]\K[\h\p{Cf}*_#`-]*+"
     r"(?i:thought|action|observation|final[\h_]*+answer|思考|行动|动作|观察|最终答案)"
     r"[\h_\d]*+(?i:input|输入)?+[\h\d*_`]*+[:：]"
 )
-_TEMPLATE_TOKEN = regex.compile(
+_TEMPLATE_TOKEN = lazy_pattern(
     r"<(?=[|｜][^\s<>]{1,40}>|[^\s<>]{1,40}[|｜]>|</?SYS>>"
     r"|/?(?:s|think|tool_call|tool_response|start_of_turn|end_of_turn|bos|eos)>)"
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|THINK)\])"
 )
-_SECRET = regex.compile(
+_SECRET = lazy_pattern(
     r"(?i)(?:[?&][\w-]{0,20}(?:key|appid|token|secret|password|signature)=|\bpassword=|\bbearer )"
     r"\K[^\s&'\"]++"
     r"|://[^\s/:@]{0,100}+:\K[^\s/@]++(?=@)"
 )
-_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
-_CONTROL = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_HAN, _KANA = lazy_pattern(r"\p{Han}"), lazy_pattern(r"[\p{Hiragana}\p{Katakana}]")
+_CONTROL = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def defuse(text: str) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-import regex
+from react.patterns import lazy_pattern
 
-_FIGURE = regex.compile(r"(?<![\d.])(\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}+)(?:\.(\d{1,18}+))?")
+_FIGURE = lazy_pattern(r"(?<![\d.])(\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}+)(?:\.(\d{1,18}+))?")
 _UNITS = (7, 12, 24, 60, 3600, 1.609344, 2.54, 3.28084, 2.20462, 1024, *(10**n for n in range(1, 10)))
 FEW = 8  # of more numbers than this, two steps of arithmetic can make almost anything
 

@@ -3,16 +3,15 @@
 Any other run is left alone: a reminder after every step made a small model answer too early.
 """
 
-import regex
-
 from react.events import Noted, Observed, Planned
 from react.jobs import Job
+from react.patterns import lazy_pattern
 from react.run import Run
 
 LONGEST_QUESTION = 400  # characters; a longer one would cost more to repeat than it brings
 EVERY = 4  # steps
 
-_SEVERAL_PARTS = regex.compile(r"(?is)[?？].+[?？]|\band,? (?:what|who|which|when|where|how)\b")
+_SEVERAL_PARTS = lazy_pattern(r"(?is)[?？].+[?？]|\band,? (?:what|who|which|when|where|how)\b")
 
 
 def remind(run: Run) -> Job[None]:

@@ -1,9 +1,9 @@
 """Tell a reply with no markers that answers the user from one that only promises to."""
 
-import regex
+from react.patterns import lazy_pattern
 
-_SENTENCE = regex.compile(r"(?:[^.!?:\n。！？：…]|[.:](?=\w))++[.!?:\n。！？：…]*+")
-_PROMISE = regex.compile(
+_SENTENCE = lazy_pattern(r"(?:[^.!?:\n。！？：…]|[.:](?=\w))++[.!?:\n。！？：…]*+")
+_PROMISE = lazy_pattern(
     r"""(?ix)
     \b(?: let(?:\ me|['’]s|\ us) | allow\ me\ to | i(?:['’]m|\ am)\ (?:going|about)\ to
         | (?:i|we)(?:['’]ll|\ will|\ shall|\ should|\ must|\ need\ to|\ have\ to) )\b
@@ -22,12 +22,12 @@ _PROMISE = regex.compile(
     | 稍等 | 稍候
     """
 )
-_OFFER = regex.compile(
+_OFFER = lazy_pattern(
     r"(?i)\b(?:(?<!(?:see|check) )if you|(?:once|when) you|(?<!will )tell me|let me know"
     r"|give me (?:the|your))\b|如果|告诉我|请提供"
 )
-_ASKS = regex.compile(r"(?i)\b(?:do|did|would|could|can) you\b[^.?!]*+\?|[你您][^。？]{0,30}+？")
-_SUBSTANCE = regex.compile(r"\d|[?？]\s*$|\b(?:answer|result) is\b")
+_ASKS = lazy_pattern(r"(?i)\b(?:do|did|would|could|can) you\b[^.?!]*+\?|[你您][^。？]{0,30}+？")
+_SUBSTANCE = lazy_pattern(r"\d|[?？]\s*$|\b(?:answer|result) is\b")
 
 
 def announces_action(text: str) -> bool:

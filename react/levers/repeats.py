@@ -2,16 +2,15 @@
 
 import json
 
-import regex
-
 from react.events import Event, Noted, Observed, Planned, Rejected
 from react.jobs import Job
+from react.patterns import lazy_pattern
 from react.templates import Templates
 
 STUCK_AFTER = 3  # steps in a row that brought nothing new
 
 # Asking again is right while a result says that the work is still going on.
-_IN_PROGRESS = regex.compile(
+_IN_PROGRESS = lazy_pattern(
     r"(?i)\b(?:pending|running|queued|processing|waiting|in[ _-]progress|starting|building|busy|working"
     r"|not (?:yet|ready|done|finished|complete)|(?:try|check|ask|poll) (?:again|back)|retry)"
     r"|\"(?:done|ready|finished|completed?)\": false|处理中|进行中|运行中|排队|等待|未完成|稍后"

@@ -4,12 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-import regex
-
+from react.patterns import lazy_pattern
 from react.signature import descriptions
 from react.tool import Tool
 
-_WORD = regex.compile(r"\p{Han}|\p{Lu}?\p{Ll}++|\p{Lu}++(?!\p{Ll})|\d++")
+_WORD = lazy_pattern(r"\p{Han}|\p{Lu}?\p{Ll}++|\p{Lu}++(?!\p{Ll})|\d++")
 STEM = 5  # letters; a crude stem that makes "converting" meet "convert"
 
 

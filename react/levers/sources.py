@@ -4,11 +4,10 @@ General knowledge is such a value too, so only the two kinds that small models m
 identifier in an argument, and a number that stands in an answer where a tool's result should.
 """
 
-import regex
-
 from react.events import Message, Observed, Rejected
 from react.levers.figures import FEW, Figure, derived, figures, one_step
 from react.parser import Actions, Final
+from react.patterns import lazy_pattern
 from react.run import Run
 
 SMALL = 12  # counts, list numbers and months need no source
@@ -16,11 +15,11 @@ MOST_FIGURES = 40
 NEAR_MISS = 0.1  # a figure this close to a sum or a product is taken for a slip
 READ_CHARS = 20_000
 
-_IDENTIFIER = regex.compile(
+_IDENTIFIER = lazy_pattern(
     r"(?:^|_)(?i:id|uuid|sku|code|isbn|ref|reference|email|phone|account)$|\p{Ll}I[dD]$"
 )
-_WORD = regex.compile(r"\p{Han}{2}|\p{L}{4,}")
-_SPECIFIC = regex.compile(r"\d.*\d|[\p{L}_-]\d|@")
+_WORD = lazy_pattern(r"\p{Han}{2}|\p{L}{4,}")
+_SPECIFIC = lazy_pattern(r"\d.*\d|[\p{L}_-]\d|@")
 
 
 def unsourced(run: Run, outcome: Actions | Final) -> str | None:

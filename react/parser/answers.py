@@ -11,36 +11,37 @@ from react.parser.markers import FLAGS, Marker, line_marker
 from react.parser.outcome import Fault, Retry, Unreadable
 from react.parser.source import Source
 from react.parser.values import decode
+from react.patterns import lazy_pattern
 
 _ANY_MARKER = line_marker("thought", "action", "answer", "final", "question")
 # Minutes of a meeting have "Question:" and "Action:" lines too, so the action must look like a call.
 _CALL = rf"\h*+(?:\S*+\h*+\r?\n|[\w.]++[(\[]|[{{`]|[^\n]*+\s*+{line_marker('input')})"
-NEW_TURN = regex.compile(
+NEW_TURN = lazy_pattern(
     rf"{line_marker('question')}[^\n]*+\n(?:(?!{_ANY_MARKER})\h*+\S[^\n]*+\n){{0,2}}(?:\h*+\r?\n){{0,20}}+"
     rf"(?:{line_marker('thought')}|{line_marker('action')}(?:{_CALL}|\h*+\S*+\h*+\Z))",
     FLAGS,
 )
-LEFTOVER = regex.compile(
+LEFTOVER = lazy_pattern(
     r"(?:(?<=\n)Obs(?:e(?:r(?:v(?:a(?:t(?:io?)?)?)?)?)?)?"
     r"|(?<![\h`\"'])(?:<[|｜](?:im_end|eot_id|eom_id|end|return|endoftext|end▁of▁sentence)[|｜]>|<end_of_turn>)"
     r"|(?<![\h`\"'])</s>(?<!<s>[^\n]{4,204}))\s*+\Z"
 )
 """A piece of the stop word, or an end-of-turn token, that the server left at the very end."""
 
-_NEW_TURN_IN_LINE = regex.compile(r"(?<=[.!?。！？]\h)Question:[^\n:]{1,300}\h(?:Thought|Action):")
-_FINAL = regex.compile(line_marker("final"), FLAGS)
-_LIST_ITEM = regex.compile(r"\h*+(?:[-*+•]\h|\d++[.)、])")
-_PLAIN_STEP = regex.compile(r"^(?:Action|Final\ Answer):", regex.MULTILINE)
-_AFTER_INPUT = regex.compile(rf"{line_marker('observation', 'final')}|^Observation\s*+\Z", FLAGS)
+_NEW_TURN_IN_LINE = lazy_pattern(r"(?<=[.!?。！？]\h)Question:[^\n:]{1,300}\h(?:Thought|Action):")
+_FINAL = lazy_pattern(line_marker("final"), FLAGS)
+_LIST_ITEM = lazy_pattern(r"\h*+(?:[-*+•]\h|\d++[.)、])")
+_PLAIN_STEP = lazy_pattern(r"^(?:Action|Final\ Answer):", regex.MULTILINE)
+_AFTER_INPUT = lazy_pattern(rf"{line_marker('observation', 'final')}|^Observation\s*+\Z", FLAGS)
 # The end of a fence around the whole reply, and perhaps a last remark.
-_WRAPPER_END = regex.compile(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
+_WRAPPER_END = lazy_pattern(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
 # What a prompt has in place of the answer.
-PLACEHOLDER = regex.compile(
+PLACEHOLDER = lazy_pattern(
     r"[<\[](?:your|the|insert)\ (?:final\ )?(?:answer|response)(?:\ here)?[>\]]"
     r"|the\ final\ answer\ to\ the\ original\ input\ question|\.\.\.",
     FLAGS,
 )
-_ANSWER_KEY = regex.compile("answer|final_answer|text|response|message|content|input|output|result")
+_ANSWER_KEY = lazy_pattern("answer|final_answer|text|response|message|content|input|output|result")
 
 
 def reads_straight(text: str, marker: Marker) -> bool:

@@ -13,6 +13,7 @@ from react.parser.outcome import Retry, Unreadable
 from react.parser.pairs import POSITIONAL, read_arguments_in
 from react.parser.source import Source
 from react.parser.values import decode
+from react.patterns import lazy_pattern
 from react.schemas import Schema, flatten, listed, properties_of
 from react.tool import Tool
 
@@ -30,7 +31,7 @@ WRAPPERS = (
 NAME_KEYS = ("action", "name", "tool", "tool_name", "function")
 
 # Ways to say that there is no input.
-NOTHING = regex.compile(
+NOTHING = lazy_pattern(
     r"[\s(\[<*`]*+(?:|-|none|null|nil|n/?a|empty|nothing|无|空|不需要|无需?(?:参数|输入)"
     r"|(?:none|not|no(?:\ (?:input|arg|argument|parameter)s?)?)"
     r"(?:\ (?:is\ |are\ )?(?:needed|required|applicable))?)(?:\ \([^()]++)?"
@@ -38,13 +39,13 @@ NOTHING = regex.compile(
     regex.IGNORECASE,
 )
 # The fewer that cannot be meant as the value of a required argument.
-_NO_TEXT = regex.compile(
+_NO_TEXT = lazy_pattern(
     r"|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)|your [\w ]{1,30} here",
     regex.IGNORECASE,
 )
-_ENCODED = regex.compile(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
+_ENCODED = lazy_pattern(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
 # An argument's name in bare text: `{"city":`, `<city>`, `--city`, `city ->` or `, unit=`.
-_NAMED_INSIDE = regex.compile(
+_NAMED_INSIDE = lazy_pattern(
     r"""(?:^['"]|(?<!['"]))[{｛]\s{0,20}\\?["'](?P<own>\w{1,60})\\?["']\h?:|<(?P<own>\w{1,60})>"""
     r"|^--(?P<own>\w++)|^(?P<own>\w++)\h?[-=]>|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"
 )

@@ -3,15 +3,16 @@
 import regex
 
 from react.parser.markers import FLAGS, Marker, find_marker
-from react.parser.source import MAX_MARKERS, Match, Source
+from react.parser.source import MAX_MARKERS, Source
+from react.patterns import Match, lazy_pattern
 
 _STOP_WORD = "|".join("Observation"[:length] for length in range(11, 0, -1))
-STOP_FRAGMENT = regex.compile(
+STOP_FRAGMENT = lazy_pattern(
     rf"(?<=\n)(?:[*#-]*+\ ?(?P<letters>{_STOP_WORD}|observ|观察?)[\h*]*+|\*\*|-|\#++)\s*+\Z|(?<=\ )Observ\Z"
 )
 """What is left of `Observation:` when a server stops at that word."""
 
-REMARK = regex.compile(
+REMARK = lazy_pattern(
     r"[(*_]?(?i:I(?:'ll|’ll|'m|\ will|\ am|\ need|\ should|\ expect|\ hope)"
     r"|Let(?:'s|\ me|\ us)|We(?:'ll|\ will)"
     r"|(?:This|That|The\ results?)\ (?:will|should|query|search|gives|returns)"
@@ -22,12 +23,12 @@ REMARK = regex.compile(
 )
 """How a model starts to talk about the call that it has just written."""
 
-_CODE_START = regex.compile(
+_CODE_START = lazy_pattern(
     r"(?:select|with|insert|update|delete|create|alter|drop|explain|pragma|import|from|def|class)\s|--|\#",
     FLAGS,
 )
 # A line that reads as a sentence, and not as SQL or Python.
-_PROSE_LINE = regex.compile(
+_PROSE_LINE = lazy_pattern(
     r"\p{L}.*+(?<=\p{Ll}[.!]\s{0,9})|(?:OK|Done)\s*+$|which\ "
     r"|(?!(?i:select|from|where|join|left|right|inner|group|order|having|and|or|on|set|union)\b)"
     r"(?:\p{Lu}[\p{Ll}'’]*+(?:,?\ \p{Ll}|[.!:])|\p{Han}|[(\[*_]\p{L}++\ \p{Ll}++[\ )\]]"
@@ -38,30 +39,30 @@ _KEYWORDS = (
     "|union|set|values|and|or|begin|commit|end|import|def|class|for|while|if|elif|else|try|except|async|assert"
 )
 # After an empty line or a `;`, only what is plainly more code goes on with the input.
-_STATEMENT = regex.compile(
+_STATEMENT = lazy_pattern(
     rf"[\h)}}@]|--|\#\ |(?:{_KEYWORDS}|{_KEYWORDS.upper()})\b|[\w.]++(?:[(\[]|(?:,\ ?\w++)*+\ ?[-+*/]?=)"
 )
-_MARKDOWN = regex.compile(r"\*\*\w|(?:[-*]|\d++\.)\ \p{Lu}\p{Ll}*+\ |\|\ |\.\.\.")
-_CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
+_MARKDOWN = lazy_pattern(r"\*\*\w|(?:[-*]|\d++\.)\ \p{Lu}\p{Ll}*+\ |\|\ |\.\.\.")
+_CODE_LINE = lazy_pattern(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
 # A first line that more lines may belong to: a numbered step, or a formula.
-_MAY_CONTINUE = regex.compile(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
-_MORE_CODE = regex.compile(r"^\h*+(?:FROM|WHERE|AND|JOIN|SET|GROUP|ORDER|LIMIT)\b", regex.MULTILINE)
+_MAY_CONTINUE = lazy_pattern(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
+_MORE_CODE = lazy_pattern(r"^\h*+(?:FROM|WHERE|AND|JOIN|SET|GROUP|ORDER|LIMIT)\b", regex.MULTILINE)
 # `tides. I will wait`, and `Oslo # the capital`.
-_REMARK_IN_LINE = regex.compile(
+_REMARK_IN_LINE = lazy_pattern(
     rf"(?:[.;]\ |，|\ [-–—]\ |\ (?=\()|(?=（))(?:{REMARK.pattern})"
     r"|[.;]\ (?:This|That|It)\ [a-z]|(?:。|;\ ?)\p{Han}"
 )
-_COMMENT = regex.compile(
+_COMMENT = lazy_pattern(
     r"\h(?:\#|//|<--?|←)\h\p{L}|\h\((?:since|because|assuming|the\ user|to\ (?:find|get|see|check))\b"
 )
-_RULE = regex.compile(r"(?r)\n[-=*_]{3,80}")
+_RULE = lazy_pattern(r"(?r)\n[-=*_]{3,80}")
 # An indented or lower-case marker, such as `result:` in Python.
-_NAME_IN_CODE = regex.compile(r"\h++(?![\h*-]*+(?i:observation))|(?!observation)[a-z]")
+_NAME_IN_CODE = lazy_pattern(r"\h++(?![\h*-]*+(?i:observation))|(?!observation)[a-z]")
 # Text that ends inside a string. An apostrophe in a word opens none.
-_OPEN_QUOTE = regex.compile(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
-_FENCE = regex.compile(r"^\h*+```", FLAGS)
-_FENCE_OR_END = regex.compile(r"\s*+(?:```|\Z)")
-_BRACKET = {"(": regex.compile(r"[()]"), "[": regex.compile(r"[\[\]]")}
+_OPEN_QUOTE = lazy_pattern(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
+_FENCE = lazy_pattern(r"^\h*+```", FLAGS)
+_FENCE_OR_END = lazy_pattern(r"\s*+(?:```|\Z)")
+_BRACKET = {"(": lazy_pattern(r"[()]"), "[": lazy_pattern(r"[\[\]]")}
 _TOKENS = ("native", "noise", "think")
 
 

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import regex
-
 from react.events import Call
 from react.parser.answers import answer_text, read_answer_input
 from react.parser.arguments import NOTHING, argument_names, make_call
@@ -18,23 +16,24 @@ from react.parser.objects import Meaning, read_object
 from react.parser.outcome import Unreadable
 from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
 from react.parser.source import MAX_CALLS, Source
+from react.patterns import lazy_pattern
 from react.tool import Tool
 
-_BEFORE_NAME = regex.compile(r"\s*+(?:```\w*+\h*+\r?\n\s*+)?")
-_OBJECT = regex.compile(r"""(?:\[\s*+)?\{++\s*+(?:["'“]|\w++\h?:)""")
+_BEFORE_NAME = lazy_pattern(r"\s*+(?:```\w*+\h*+\r?\n\s*+)?")
+_OBJECT = lazy_pattern(r"""(?:\[\s*+)?\{++\s*+(?:["'“]|\w++\h?:)""")
 # The name in `tool(`, `tool[`, `tool {`, `tool "x"` or `tool a=1`.
-_CALL_HEAD = regex.compile(
+_CALL_HEAD = lazy_pattern(
     r"""(?P<name>[^\n(\[{]{1,200}?)(?:(?=[(\[])|[\h:：,]{0,4}(?=[{"])|[\h:：,]{1,4}(?=\w{1,60}=))"""
 )
-_INPUT_SYNONYM = regex.compile(
+_INPUT_SYNONYM = lazy_pattern(
     r"\s*+[-*\h]*+(?:input|arguments|args|parameters|输入|参数)\**+[:：]\**+", FLAGS
 )
-_ANOTHER_CALL = regex.compile(r"[\s,;`]*+(?:(?:and|then)\h)?(?P<name>[\w.]++)(?=[(\[])")
+_ANOTHER_CALL = lazy_pattern(r"[\s,;`]*+(?:(?:and|then)\h)?(?P<name>[\w.]++)(?=[(\[])")
 # Signs that the closing bracket was not the end, as in `calculator(2) * 3`.
-_REST_OF_INPUT = regex.compile(r"\h*+[-+*/^]\h?[\d(]|[^\n()\[\]]*+[)\]]|\h++or\h[\w.]++[(\[]")
-_QUOTED_ANSWER = regex.compile(r'\["[^"\\]*+"\]')
+_REST_OF_INPUT = lazy_pattern(r"\h*+[-+*/^]\h?[\d(]|[^\n()\[\]]*+[)\]]|\h++or\h[\w.]++[(\[]")
+_QUOTED_ANSWER = lazy_pattern(r'\["[^"\\]*+"\]')
 _MAY_INTERRUPT = ("object", "noise", "thought")
-_WORD = regex.compile(r"\w++(?:[.-]\w++)*+")
+_WORD = lazy_pattern(r"\w++(?:[.-]\w++)*+")
 
 
 def read_action(source: Source, tools: Tools) -> Meaning:

@@ -4,9 +4,8 @@ import math
 from decimal import Decimal
 from typing import Any
 
-import regex
-
 from react.parser.values import CONSTANTS, NUMBER, Bare, decode
+from react.patterns import lazy_pattern
 from react.schemas import Schema, types_of
 
 NO_VALUE: Any = object()
@@ -21,7 +20,7 @@ _TYPE_OF = {
     dict: "object",
     type(None): "null",
 }
-_SEVERAL = regex.compile(r"[,，;；、\n]|@[^\s@]++\s[^@]*+@")
+_SEVERAL = lazy_pattern(r"[,，;；、\n]|@[^\s@]++\s[^@]*+@")
 
 
 def literal(value: Any) -> Any:

@@ -11,34 +11,35 @@ from react.parser.binder import bind
 from react.parser.markers import FLAGS, Marker
 from react.parser.names import same_name
 from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
-from react.parser.source import MAX_LENGTH, Match, Source
+from react.parser.source import MAX_LENGTH, Source
 from react.parser.strings import QUOTES, read_string
 from react.parser.values import decode, read_any, read_json
+from react.patterns import Match, lazy_pattern
 from react.tool import Tool
 
 # What may stand before an object or a list, such as a fence.
-BEFORE_JSON = regex.compile(
+BEFORE_JSON = lazy_pattern(
     r"\s*+(?P<dress>(?:`{1,4}+|~~~)\w{0,12}+\s*+|(?i:json)\s*+|\*\*)?"
     r"""(?=[{｛]|\[(?![^\]\["'{\n]*+\](?:\[|\h[\w*+/^-])))"""  # but `[solved] no sound` is text
 )
-_FENCE = regex.compile(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
-_CODE_SPAN = regex.compile(
+_FENCE = lazy_pattern(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
+_CODE_SPAN = lazy_pattern(
     r"(?P<dress>``?+)(?P<text>[^`\n]++)(?P=dress)(?![^\n]*`)|\*\*(?P<text>[^*\n]++)\*\*(?=\h*+\r?$)", FLAGS
 )
 # The input is written as a call: `search("x")`, `dict(a=1)` or just `(a=1)`.
-_OWN_CALL = regex.compile(r"""(?P<name>[\w.]++)(?=[(\[])|(?=\((?:\w++=|"[^"\n]*+"\)\h*+\r?$))""", FLAGS)
-_ANOTHER_FENCE = regex.compile(r"\s*+```\w")
+_OWN_CALL = lazy_pattern(r"""(?P<name>[\w.]++)(?=[(\[])|(?=\((?:\w++=|"[^"\n]*+"\)\h*+\r?$))""", FLAGS)
+_ANOTHER_FENCE = lazy_pattern(r"\s*+```\w")
 # After a whole value comes the end of the line, a comment or a remark.
-_AFTER_STRING = regex.compile(rf"[\h.。;*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
-_DOUBTFUL_TAIL = regex.compile(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
+_AFTER_STRING = lazy_pattern(rf"[\h.。;*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
+_DOUBTFUL_TAIL = lazy_pattern(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
 # `{\"a\": 1}`, and `"{"a": 1}"`: encoded twice, by halves.
-_ESCAPED_JSON = regex.compile(r'\{\h*+\\"(?:[^"\\\n]|\\.)*\}')
-_QUOTED_JSON = regex.compile(r"""(["'])(?=\{\s*+["'])""")
+_ESCAPED_JSON = lazy_pattern(r'\{\h*+\\"(?:[^"\\\n]|\\.)*\}')
+_QUOTED_JSON = lazy_pattern(r"""(["'])(?=\{\s*+["'])""")
 # A bracket that starts a value in prose, which that of `see [1]` does not.
-_OPENING = regex.compile(
+_OPENING = lazy_pattern(
     r"""\{|(?<=^\h{0,20}|:\h{0,4}|```\w{0,10}\h?)\[|\[(?=\s{0,20}["'{\[])""", regex.MULTILINE
 )
-_MORE_ARGUMENTS = regex.compile(
+_MORE_ARGUMENTS = lazy_pattern(
     r"""[\s,，;}\]`]*+(?:(?:and|or|json)\s++)?\{?\s*+["']?(?P<key>\w++)["']?\h?[:=]""",
 )
 

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from react.patterns import lazy_pattern
+
 WORDS = {
     "input": r"(?:action|tool)[\h_\\-]{0,2}(?:\d{1,3}\h?)?inputs?|(?:行动|动作|工具)(?:输入|参数)|✿ARGS✿",
     "thought": r"thought|思考|想法",
@@ -75,11 +77,11 @@ WORD_OR_TOKEN = (
     rf"|(?P<line>^\h*+【)(?P<word>{_STEP_WORD})】"
     + "".join(f"|(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items())
 )
-MARKER = regex.compile(rf"{WORD_OR_TOKEN}|(?P<object>{_OBJECT})", FLAGS)
-_KIND = regex.compile("|".join(f"(?P<{kind}>{words})" for kind, words in WORDS.items()), FLAGS)
+MARKER = lazy_pattern(rf"{WORD_OR_TOKEN}|(?P<object>{_OBJECT})", FLAGS)
+_KIND = lazy_pattern("|".join(f"(?P<{kind}>{words})" for kind, words in WORDS.items()), FLAGS)
 
 # Read backwards from a marker in the middle of a line.
-_BEFORE = regex.compile(
+_BEFORE = lazy_pattern(
     r"""(?r)(?P<quoted>["'`“‘「]|^>\h{0,4}|\b(?:an?|the|my|as|like|with|was|is|use|using|used|try|tried"""
     r"|write|wrote|say|said|sent|of|after|before|then|e\.g\.|i\.e\.|last|previous)\h)"
     r"|(?P<line>^\h{0,40}|>\h{0,4})"

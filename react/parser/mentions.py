@@ -1,26 +1,25 @@
 """Tell a call that is made from one that is only spoken of."""
 
-import regex
-
 from react.parser.markers import FLAGS, MARKER, WORDS, Marker
 from react.parser.names import Tools, find_tool, means_answer
 from react.parser.objects import read_object
 from react.parser.outcome import Unreadable
 from react.parser.source import Source
+from react.patterns import lazy_pattern
 
 _INPUT = rf"\*{{0,3}}(?:{WORDS['input']})"
-_NAME = regex.compile(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", FLAGS)
-_INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}", FLAGS)
-_INPUT_MARKER = regex.compile(rf"{_INPUT}\**+[:：]", FLAGS)
-_PAYLOAD = regex.compile(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\d|\n<))")
-_CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
-_CLAUSE_END = regex.compile(r"\n|\.\h|。|\b(?:but|so)\b")
-_EXAMPLE = regex.compile(
+_NAME = lazy_pattern(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", FLAGS)
+_INPUT_FOLLOWS = lazy_pattern(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}", FLAGS)
+_INPUT_MARKER = lazy_pattern(rf"{_INPUT}\**+[:：]", FLAGS)
+_PAYLOAD = lazy_pattern(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\d|\n<))")
+_CALL_KEY = lazy_pattern(r"""["'{](?:action|arguments|parameters|tool)""")
+_CLAUSE_END = lazy_pattern(r"\n|\.\h|。|\b(?:but|so)\b")
+_EXAMPLE = lazy_pattern(
     r"\b(?:example|e\.g|for\ instance|earlier|previous(?:ly)?|already"
     r"|could|would(?!\ like)|might|sent|tried|I\ used)\b|例如|比如|之前",
     FLAGS,
 )
-_IMAGINED = regex.compile(r"\bhypothetical|\bI\ would(?:\ take|:)", FLAGS)
+_IMAGINED = lazy_pattern(r"\bhypothetical|\bI\ would(?:\ take|:)", FLAGS)
 
 
 def looks_like_call(text: str, marker: Marker, tools: Tools) -> bool:

@@ -5,18 +5,19 @@ from collections.abc import Collection, Mapping
 import regex
 
 from react.parser.outcome import Retry, Span, Unreadable
+from react.patterns import lazy_pattern
 from react.tool import Tool
 
 Tools = Mapping[str, Tool]
 
 MAX_NAME = 200
 
-_DRESS = regex.compile(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!|。，：-]++""")
-_PREFIX = regex.compile(
+_DRESS = lazy_pattern(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!|。，：-]++""")
+_PREFIX = lazy_pattern(
     r"""[\s*`"'\[]*+(?:(?:functions?|tools?|default_api)\.|(?:tool[\h_]?name|tool|name|工具名?称?)\h?[:：=])""",
     regex.IGNORECASE,
 )
-_NO_ACTION = regex.compile(
+_NO_ACTION = lazy_pattern(
     r"[\s*`\"'(\[]*+(?:$|-$|(?:none|null|n/?a|nothing|no|not\ needed|not\ required)(?![\w-])"
     r"|(?:I\ )?(?:do\ not|don't)\ need|(?:respond|reply|answer)(?:\ to)?(?:\ the\ user)?\ directly"
     r"|direct\ (?:answer|response|reply)|(?:provide|give)\ (?:the\ |a\ )?(?:final\ )?answer"

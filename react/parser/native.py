@@ -10,17 +10,18 @@ from react.parser.names import Tools, find_tool, unknown_tool
 from react.parser.objects import Meaning, read_object
 from react.parser.source import Source
 from react.parser.values import Bare, put
+from react.patterns import lazy_pattern
 
-_NAME = regex.compile(
+_NAME = lazy_pattern(
     r"""\s*+(?:function<｜tool▁sep｜>|<function=)?"?(?P<name>[\w.-]++)"?(?::\d++)?>?"""
     r"(?:\s*+(?:<\|channel\|>\w++|<[|｜](?!call\||tool.call.end)[\w▁]++[|｜]>|json|code|\[CALL_ID\]\w++|\[ARGS\]))*+"
 )
-_TAGGED = regex.compile(
+_TAGGED = lazy_pattern(
     r"""\s*+<(?:parameter(?:=|\ name=)"?(?P<key>\w++)"?>(?:\r?\n)?(?P<value>.*?)(?:\r?\n)?</parameter>"""
     r"|arg_key>(?P<key>\w++)</arg_key>\s*+<arg_value>(?P<value>.*?)</arg_value>)",
     regex.DOTALL,
 )
-_END = regex.compile(r"\s*+(?:</(?:function|tool_call|invoke)>|<[|｜](?:call|tool.call.end)[|｜]>)")
+_END = lazy_pattern(r"\s*+(?:</(?:function|tool_call|invoke)>|<[|｜](?:call|tool.call.end)[|｜]>)")
 
 
 def read_native(source: Source, tools: Tools) -> Meaning:

@@ -10,33 +10,34 @@ from react.parser.names import same_name
 from react.parser.source import MAX_MARKERS, Source
 from react.parser.strings import STRING, read_string
 from react.parser.values import NOT_DATA, Bare, put, read_any
+from react.patterns import lazy_pattern
 
 POSITIONAL = "\0"
 """The key of the one value in `tool("x", b=2)` that has no name."""
 
 # `a=`, `a:`, `"a":`, `- a:` or `**a:**`.
-_KEY = regex.compile(
+_KEY = lazy_pattern(
     r"""(?:[-*]\h)?(?P<dress>["'`]|\*\*|)(?P<key>[\p{L}_][\w\\-]{0,60}+)"""
     r"(?:(?P=dress)\h{0,4}(?P<sign>=(?!=)|:(?!//)|：)|(?<=\*\*\w++)(?P<sign>:)\*\*)\h*+"
 )
 # Surely meant as an argument, whatever the tool calls its own.
-_ANY_PAIR = regex.compile(
+_ANY_PAIR = lazy_pattern(
     r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*+(?<=["']\)?\s{0,9})|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
     r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
 )
-_SEPARATOR = regex.compile(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
+_SEPARATOR = lazy_pattern(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
 # Where a value with no quotes may end.
-_BREAK = regex.compile(r"[\n,，;&()\[\]{}]|(?:,?\hand|\h\|)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
-_SPACED_KEY = regex.compile(r"(?<=\h)(\w++):\h")
-_EXPRESSION = regex.compile(r"""\w{0,2}["']|[\w.]++\(["']""")
-_BRACKETED_WORD = regex.compile(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
-_CODE = regex.compile(r"(?i)(?:select|with|insert|update|delete)\s")
-_AFTER_VALUE = regex.compile(r"[.`*]++\h*+(?:\r?\n|\Z)|\#\h|//\h")
-_ABOUT_THE_CALL = regex.compile(r"(?i).{0,80}?(?:wait|result|observation|等待|结果)")
-_BLANK_LINE = regex.compile(r"\n\h*+\r?\n")
-_BULLETS = regex.compile(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
-_CLOSING = regex.compile(r"\s*+,?\s*+([)\]])")
-_QUOTED_CALL = regex.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+[,)\]]""", regex.DOTALL)
+_BREAK = lazy_pattern(r"[\n,，;&()\[\]{}]|(?:,?\hand|\h\|)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
+_SPACED_KEY = lazy_pattern(r"(?<=\h)(\w++):\h")
+_EXPRESSION = lazy_pattern(r"""\w{0,2}["']|[\w.]++\(["']""")
+_BRACKETED_WORD = lazy_pattern(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
+_CODE = lazy_pattern(r"(?i)(?:select|with|insert|update|delete)\s")
+_AFTER_VALUE = lazy_pattern(r"[.`*]++\h*+(?:\r?\n|\Z)|\#\h|//\h")
+_ABOUT_THE_CALL = lazy_pattern(r"(?i).{0,80}?(?:wait|result|observation|等待|结果)")
+_BLANK_LINE = lazy_pattern(r"\n\h*+\r?\n")
+_BULLETS = lazy_pattern(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
+_CLOSING = lazy_pattern(r"\s*+,?\s*+([)\]])")
+_QUOTED_CALL = lazy_pattern(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+[,)\]]""", regex.DOTALL)
 
 
 def sees_pairs(source: Source, names: Collection[str]) -> bool:

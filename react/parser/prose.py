@@ -1,21 +1,20 @@
 """The text between markers, and a reply that has none."""
 
-import regex
-
 from react.parser.markers import FLAGS, WORDS
 from react.parser.names import Tools
 from react.parser.outcome import Label
 from react.parser.source import Source
+from react.patterns import lazy_pattern
 
-_OPENING_FENCE = regex.compile(r"[\s\ufeff]*+```\w*+\h*+\r?\n")
-_LAST_FENCE = regex.compile(r"(?r)```\w{0,12}")
-_ONLY_FENCES = regex.compile(r"(?:[\s,]++|`++\w*+)*+")
-_NEAR_MARKER = regex.compile(
+_OPENING_FENCE = lazy_pattern(r"[\s\ufeff]*+```\w*+\h*+\r?\n")
+_LAST_FENCE = lazy_pattern(r"(?r)```\w{0,12}")
+_ONLY_FENCES = lazy_pattern(r"(?:[\s,]++|`++\w*+)*+")
+_NEAR_MARKER = lazy_pattern(
     rf"""(?:{WORDS["input"]}|(?-i:Final\ Answer))["'`*\h]{{0,3}}[:：>]"""
     r"""|<action>|"(?:arguments|tool_calls)"\h?:""",
     FLAGS,
 )
-_CALL_LINE = regex.compile(r"^[`\[]?([\w.]{1,80}+)[(\[]", FLAGS)
+_CALL_LINE = lazy_pattern(r"^[`\[]?([\w.]{1,80}+)[(\[]", FLAGS)
 
 
 def take_without_fences(source: Source, end: int, label: Label, first: bool) -> str:

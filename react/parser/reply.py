@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-import regex
-
 from react.events import Call
 from react.parser import mentions
 from react.parser.answers import NEW_TURN, PLACEHOLDER, end_of_draft, read_answer, reads_straight
@@ -19,13 +17,14 @@ from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, U
 from react.parser.prose import prose_of, take_without_fences
 from react.parser.source import MAX_CALLS, MAX_LENGTH, MAX_MARKERS, Source
 from react.parser.thinking import after_draft, find_stray_close, opens_thinking, skip_thinking
+from react.patterns import lazy_pattern
 from react.tool import Tool, ToolLike, as_tool
 
 _MAX_DRAFTS = 3
 _CALLS = ("action", "native", "object")
 _MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
-_NEXT_CALL_BEGUN = regex.compile(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
-_ADJACENT = regex.compile(r"\s{0,8}")
+_NEXT_CALL_BEGUN = lazy_pattern(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
+_ADJACENT = lazy_pattern(r"\s{0,8}")
 
 
 def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated: bool = False) -> Outcome:

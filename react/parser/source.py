@@ -2,19 +2,15 @@
 
 from typing import Any
 
-import regex
-
 from react.parser.outcome import Fault, Label, Piece, Repair, Retry, Unreadable
+from react.patterns import Match, Pattern, lazy_pattern
 
 MAX_LENGTH = 2_000_000
 MAX_DEPTH = 50
 MAX_CALLS = 100
 MAX_MARKERS = 10_000
 
-Pattern = regex.Pattern[str]
-Match = regex.Match[str]
-
-_SPACE = regex.compile(r"\s*+")
+_SPACE = lazy_pattern(r"\s*+")
 
 
 class Source:

@@ -4,31 +4,29 @@ The stream decides nothing itself. It passes text on until it sees something tha
 then asks the parser to read the reply so far.
 """
 
-import functools
 import io
 from collections.abc import Iterable, Mapping
 from typing import Literal, cast
-
-import regex
 
 from react.events import Delta, Reset
 from react.parser.answers import LEFTOVER, NEW_TURN
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN
 from react.parser.outcome import Actions, Final, Piece, Retry
 from react.parser.reply import index, read
-from react.parser.source import Match, Pattern
+from react.patterns import Match, lazy_pattern
 from react.tool import Tool, ToolLike
 
 Part = Literal["thinking", "thought", "answer"]
 
-# In each part, what could end it. Compiled on first use, which keeps the import quick.
-_SIGNS = {
+# In each part, what could end it.
+_ENDINGS = {
     None: rf"{WORD_OR_TOKEN}|{THINK_CLOSE}",
     "thought": rf"{MARKER.pattern}|{THINK_CLOSE}|```",
     "thinking": rf"(?:{THINK_CLOSE}|<\|end\|>)[\s\S]",
     "answer": rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}|(?-i:{LEFTOVER.pattern})",
 }
-_LINE_BREAK = regex.compile(r"\r?\n")
+_SIGNS = {part: lazy_pattern(source, FLAGS) for part, source in _ENDINGS.items()}
+_LINE_BREAK = lazy_pattern(r"\r?\n")
 _CONTEXT = 210
 """How far the patterns look behind."""
 
@@ -90,7 +88,7 @@ class ReplyStream:
             return False
         offset = max(self._searched - _CONTEXT, 0)
         window = self._slice(offset, self._length)
-        sign = _signs(self._part).search(window, self._searched - offset, partial=True)
+        sign = _SIGNS[self._part].search(window, self._searched - offset, partial=True)
         self._searched = offset + sign.start() if sign else self._length
         if self._part:
             self._send(self._part, self._searched, events)
@@ -154,11 +152,6 @@ class ReplyStream:
     def _slice(self, start: int, end: int) -> str:
         self._text.seek(start)
         return self._text.read(max(end - start, 0))
-
-
-@functools.cache
-def _signs(part: Part | None) -> Pattern:
-    return regex.compile(_SIGNS[part], FLAGS)
 
 
 def _may_grow(sign: Match) -> bool:

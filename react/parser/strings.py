@@ -5,41 +5,42 @@ import json
 import regex
 
 from react.parser.source import Source
+from react.patterns import Match, lazy_pattern
 
 _FAMILIES = {'"': '"', "'": "'", "“": "“”", "”": "“”", "‘": "‘’"}
 QUOTES = frozenset(_FAMILIES)
-STRING = regex.compile(rf"""(?:[ru](?=["']))?(?=[{"".join(QUOTES)}])""")
+STRING = lazy_pattern(rf"""(?:[ru](?=["']))?(?=[{"".join(QUOTES)}])""")
 """Where a string starts. It matches Python's prefix, if there is one."""
 _UP_TO_QUOTE = {
-    quote: regex.compile(rf"(?:[^\\{family}]++|\\.)*+[{family}]", regex.DOTALL)
+    quote: lazy_pattern(rf"(?:[^\\{family}]++|\\.)*+[{family}]", regex.DOTALL)
     for quote, family in _FAMILIES.items()
 }
-_TRIPLE = regex.compile(r"""("{3}|'{3})(?!["'])((?:[^\\]|\\.)*?)\1(?!["'])""", regex.DOTALL)
+_TRIPLE = lazy_pattern(r"""("{3}|'{3})(?!["'])((?:[^\\]|\\.)*?)\1(?!["'])""", regex.DOTALL)
 # `"C:\temp\"`, whose last backslash does not escape the quote.
-_FOLDER = regex.compile(
+_FOLDER = lazy_pattern(
     r"""(["'])([A-Za-z]:(?:\\[^\\"'\n:]++)*+\\)\1(?=\h*+(?:[})]|,\s*+["']?\w++["']?\h?[:=]))"""
 )
 
 # These three are matched just after a quote.
-_PART_OF_A_WORD = regex.compile(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
-_ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}｝\])<*`]|//|\Z")
-_NEXT_KEY = regex.compile(r"""\s*+[,，]\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
+_PART_OF_A_WORD = lazy_pattern(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
+_ENDS_STRING = lazy_pattern(r"[\s,，:：=;&.。}｝\])<*`]|//|\Z")
+_NEXT_KEY = lazy_pattern(r"""\s*+[,，]\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
 
-_ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
-_PYTHON_ESCAPE = regex.compile(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
+_ESCAPE = lazy_pattern(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
+_PYTHON_ESCAPE = lazy_pattern(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
 
 _FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
-_PATH = regex.compile(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
+_PATH = lazy_pattern(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
 _AFTER_DRIVE = r":(?:\\[\w-]++(?:\ Files)?(?=\\))*+\\(?!n\p{Lu})\w"
 # Every backslash is in a path. Several paths must be on usual drives, as `Plan A:\nsave` is none.
-_PATHS_IN_TEXT = regex.compile(
+_PATHS_IN_TEXT = lazy_pattern(
     rf"(?:(?:[^\\]*?\b[C-H]{_AFTER_DRIVE})++|[^\\]*?\b[A-Za-z]{_AFTER_DRIVE})[^\\]*+"
 )
-_PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
+_PATH_KEY = lazy_pattern(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
 # Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
-_MEANT_LITERALLY = regex.compile(
+_MEANT_LITERALLY = lazy_pattern(
     r"(?:^[C-Zc-z]:\\n|(?<![\w\\])[C-Zc-z]:\\[bfrt])[\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
     r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[C-Hc-h]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
     r"|(?<!\\)\\(?:b\w{1,60}+\\b|frac\{|begin\{|text\{|theta\b|beta\b)"
@@ -118,7 +119,7 @@ def _is_surely_path(raw: str, key: str) -> bool:
     return rooted and not regex.search(r"\.\w{1,4}\\n", raw[2:])
 
 
-def _decode(escape: regex.Match[str], controls: dict[str, str]) -> str:
+def _decode(escape: Match, controls: dict[str, str]) -> str:
     if escape[1] is None:
         return str(json.loads(f'"{escape[0]}"'))
     return escape[1] if escape[1] in "\\/\"'" else controls.get(escape[1], escape[0])

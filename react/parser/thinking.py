@@ -2,18 +2,17 @@
 
 import itertools
 
-import regex
-
 from react.parser.answers import in_fence
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, THINK_OPEN, Marker
 from react.parser.outcome import Piece
-from react.parser.source import Match, Source
+from react.parser.source import Source
+from react.patterns import Match, lazy_pattern
 
-_CLOSE = regex.compile(rf"(?:{THINK_CLOSE})(?![`\"'”](?<=[`\"'“]</\w++>.))|<\|end\|>", FLAGS)
-_STRAY_CLOSE = regex.compile(THINK_CLOSE, FLAGS)
-_OPEN = regex.compile(rf"(?<![`\"'“])(?:{THINK_OPEN})(?!\h?tags?\b)", FLAGS)
-_SPOKEN_OF = regex.compile(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
-_GAP = regex.compile(r"\s*+")
+_CLOSE = lazy_pattern(rf"(?:{THINK_CLOSE})(?![`\"'”](?<=[`\"'“]</\w++>.))|<\|end\|>", FLAGS)
+_STRAY_CLOSE = lazy_pattern(THINK_CLOSE, FLAGS)
+_OPEN = lazy_pattern(rf"(?<![`\"'“])(?:{THINK_OPEN})(?!\h?tags?\b)", FLAGS)
+_SPOKEN_OF = lazy_pattern(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
+_GAP = lazy_pattern(r"\s*+")
 
 
 def opens_thinking(text: str, marker: Marker) -> bool:

@@ -3,11 +3,10 @@
 import json
 from typing import Any
 
-import regex
-
 from react.parser.outcome import Unreadable
 from react.parser.source import MAX_DEPTH, Source
 from react.parser.strings import STRING, read_string
+from react.patterns import lazy_pattern
 
 
 class Bare(str):
@@ -16,20 +15,20 @@ class Bare(str):
     __slots__ = ()
 
 
-NUMBER = regex.compile(
+NUMBER = lazy_pattern(
     r"[-+]?(?:(?:0|[1-9][0-9]*+(?:_[0-9]{3})*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?"
 )
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 
-_PLAIN_LINE = regex.compile(r"[^\\\n]{2,4000}+")
-_COMMENTS = regex.compile(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
-_BARE_KEY = regex.compile(r"[\w$][\w$\\.-]*+")
-_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}｛｝\[\]()"'“”<>$`]++|\h++(?![\s,，}｝\])]|\#\h|/[/*]))++""")
+_PLAIN_LINE = lazy_pattern(r"[^\\\n]{2,4000}+")
+_COMMENTS = lazy_pattern(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
+_BARE_KEY = lazy_pattern(r"[\w$][\w$\\.-]*+")
+_BARE_VALUE = lazy_pattern(r"""(?:[^\s,，{}｛｝\[\]()"'“”<>$`]++|\h++(?![\s,，}｝\])]|\#\h|/[/*]))++""")
 # A variable, an ellipsis, or two members with no comma between them.
-NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
-_COLON = regex.compile(r"[:：=]")
-_COMMA = regex.compile(r"[,，]")
-_OPENER = regex.compile(r"\{\{?|[｛\[(]")
+NOT_DATA = lazy_pattern(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
+_COLON = lazy_pattern(r"[:：=]")
+_COMMA = lazy_pattern(r"[,，]")
+_OPENER = lazy_pattern(r"\{\{?|[｛\[(]")
 # opener: its closer, and the repair that it counts as
 _BRACKETS = {
     "{": ("}", ""),

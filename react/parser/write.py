@@ -3,18 +3,17 @@
 import json
 from collections.abc import Iterable
 
-import regex
-
 from react.events import Call
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE
 from react.parser.outcome import Final, as_label
 from react.parser.reply import parse
 from react.parser.strings import may_be_literal
+from react.patterns import lazy_pattern
 from react.tool import Tool
 
-_ESCAPE = regex.compile(r"\\(.)")
+_ESCAPE = lazy_pattern(r"\\(.)")
 _IN_FULL = {"b": r"\u0008", "t": r"\u0009", "n": r"\u000a", "f": r"\u000c", "r": r"\u000d"}
-_OTHER_SIGN = regex.compile(rf"{THINK_CLOSE}|```", FLAGS)
+_OTHER_SIGN = lazy_pattern(rf"{THINK_CLOSE}|```", FLAGS)
 
 
 def write_actions(thought: str, calls: Iterable[Call]) -> str:
