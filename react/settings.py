@@ -46,7 +46,7 @@ class Settings:
     examples: bool | Sequence[Sequence[Event]] = True
     """Worked examples: built-in ones, none, or the events of runs to learn from."""
     remind: bool = True
-    """Repeat the question if it has several parts, after a failed call, and now and then in a long run."""
+    """Repeat the question if it has several parts, after a failed call or a long result, and now and then."""
     check_repeats: bool = True
     check_sources: bool = True
     max_tools: int | None = 24

@@ -1,4 +1,4 @@
-"""Bring the question back into view when it has several parts, a call has failed, or a run grows long.
+"""Bring the question back into view when it has several parts, a call failed, or much has come since.
 
 Any other run is left alone: a reminder after every step made a small model answer too early.
 """
@@ -9,6 +9,7 @@ from react.patterns import lazy_pattern
 from react.run import Run
 
 LONGEST_QUESTION = 400  # characters; a longer one would cost more to repeat than it brings
+LONG_RESULT = 300  # characters; after more, a small model retells the result and forgets what was asked
 EVERY = 4  # steps
 
 _SEVERAL_PARTS = lazy_pattern(r"(?is)[?？].+[?？]|\band,? (?:what|who|which|when|where|how)\b")
@@ -24,7 +25,8 @@ def remind(run: Run) -> Job[None]:
     failed = any(result.status == "error" for result in results)
     empty = run.templates.render("empty") in (result.text for result in results)
     parts = bool(_SEVERAL_PARTS.search(run.question))
-    if failed or empty or parts or run.steps % EVERY == 0:
+    buried = sum(len(result.text) for result in results) > LONG_RESULT
+    if failed or empty or parts or buried or run.steps % EVERY == 0:
         text = run.templates.render(
             "reminder", question=run.question, failed=failed, empty=empty, parts=parts
         )

@@ -19,6 +19,7 @@ _IDENTIFIER = lazy_pattern(
     r"(?:^|_)(?i:id|uuid|sku|code|isbn|ref|reference|email|phone|account)$|\p{Ll}I[dD]$"
 )
 _WORD = lazy_pattern(r"\p{Han}{2}|\p{L}{4,}")
+_FILLER = {"about", "from", "given", "that", "their", "there", "this", "what", "which", "with", "your"}
 _SPECIFIC = lazy_pattern(r"\d.*\d|[\p{L}_-]\d|@")
 
 
@@ -71,8 +72,17 @@ def _stray_figure(run: Run, final: Final) -> str | None:
         run.question
     ):
         return stray[0].text  # nothing in the answer comes from what was observed
+    if skipped := next((f.text for f in stray if _unused_tool_gives(run, observed, answer, f)), None):
+        return skipped
     near = list(one_step(values)) if len(values) <= FEW else []
     return next((f.text for f in stray if any(abs(n - f.value) < NEAR_MISS * n for n in near)), None)
+
+
+def _unused_tool_gives(run: Run, observed: list[Observed], answer: str, figure: Figure) -> bool:
+    """Whether the words that lead up to the figure are those of a tool that was not called."""
+    lead = _words(answer.partition(figure.text)[0][-120:].rpartition(". ")[2].rpartition("。")[2])
+    unused = (tool for tool in run.prompt.described if all(e.call.tool != tool.name for e in observed))
+    return any(len(lead & _words(f"{tool.name} {tool.description}") - _FILLER) > 1 for tool in unused)
 
 
 def _words(text: str) -> set[str]:

@@ -17,8 +17,8 @@ def reminded(keys, question=QUESTION, **options):
     return [question in request.messages[-1]["content"] for request in model.requests[1:]]
 
 
-@pytest.mark.parametrize("key", ["bad", "none"])
-def test_the_question_follows_a_failed_or_empty_result(key):
+@pytest.mark.parametrize("key", ["bad", "none", "long" * 100], ids=len)
+def test_the_question_follows_a_failed_empty_or_long_result(key):
     assert reminded(["a", key]) == [False, True]
     assert reminded(["a", key], remind=False) == [False, False]
 

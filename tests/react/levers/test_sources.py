@@ -5,6 +5,7 @@ import pytest
 from react import Agent
 from react.events import Observed, Rejected
 from react.testing import ScriptedModel
+from react.tools import loan_payment
 
 LOOK = "Action: look\nAction Input: {}"
 
@@ -63,6 +64,19 @@ def test_a_made_up_figure_is_questioned_once(question, observation, answer, valu
 )
 def test_what_follows_from_the_observations_is_not(question, observation, answer):
     assert doubts(answered(question, observation, answer)) == []
+
+
+@pytest.mark.parametrize(
+    ("second_half", "questioned"),
+    [("The monthly payment on the loan is 7,731.", True), ("The city has 717,731 people.", False)],
+)
+def test_half_an_answer_that_skipped_its_tool_is_questioned(second_half, questioned):
+    def look() -> str:
+        return "drizzle, 14.5 C"
+
+    answer = f"Final Answer: Oslo has drizzle at 14.5 C. {second_half}"
+    result = Agent(ScriptedModel([LOOK, answer, answer]), [look, loan_payment]).run("Two things, please")
+    assert bool(doubts(result)) == questioned
 
 
 def test_plain_chat_is_not():
