@@ -59,8 +59,14 @@ def main(steps: int) -> None:
             opening.append(page.evaluate(DRAWN))
         print(f"open it: {statistics.median(opening):.0f} ms (median of 5)")
         page.evaluate(PRESS, "End")
+        meter = page.context.new_cdp_session(page)
+        meter.send("Performance.enable", {"timeDomain": "threadTicks"})
         moves = [page.evaluate(PRESS, "ArrowUp") for _ in range(50)]
+        metrics = {
+            metric["name"]: metric["value"] for metric in meter.send("Performance.getMetrics")["metrics"]
+        }
         print(f"move a step: {statistics.median(moves):.0f} ms (median of 50), {max(moves):.0f} ms at most")
+        print(f"  of which the page's thread worked: {metrics['TaskDuration'] / 50 * 1000:.0f} ms (mean)")
 
 
 if __name__ == "__main__":

@@ -149,7 +149,7 @@ function verdict(step, turn) {
 
 function parserCard(step, turn) {
   const repair = ({ name, text }) =>
-    el("li", chip("parser", words(name)), " ", text && el("code", clip(text, 160)));
+    el("li", chip("parser", words(name)), " ", text && el("code", clip(text.replace(/\s+/g, " "), 64)));
   return card(
     "parser",
     "Parser",

@@ -7,7 +7,8 @@ const TROUBLES = [
   ["repeated", (step) => step.calls.some((call) => call.again)],
   ["cut off", (step) => step.truncated],
   ["model failed", (step) => step.errors.length],
-  ["repaired", (step) => step.repairs?.length],
+  // A reply that ends at a bare "Observation:" has only handed over, and made nothing up.
+  ["repaired", (step) => step.repairs?.some(({ text }) => text.trim() !== "Observation:")],
 ];
 
 const troubles = (step) => TROUBLES.filter(([, test]) => test(step)).map(([name]) => name);
