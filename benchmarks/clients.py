@@ -84,4 +84,7 @@ def main(
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (ConnectionError, httpx2.TransportError) as failure:
+        sys.exit(f"Error: {failure}")
