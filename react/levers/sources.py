@@ -1,10 +1,12 @@
 """Question, once, a value that came from neither the conversation nor a tool.
 
-General knowledge is such a value too, so only the two kinds that small models make up are questioned: an
-identifier in an argument, and a number that stands in an answer where a tool's result should.
+General knowledge is such a value too, so only what small models make up is questioned: an identifier that
+another tool could look up, a figure given in place of a second lookup, and a slip in arithmetic.
 """
 
-from react.events import Message, Observed, Rejected
+import unicodedata
+
+from react.events import Call, Message, Observed, Rejected
 from react.levers.figures import FEW, Figure, derived, figures, one_step
 from react.parser import Actions, Final
 from react.patterns import lazy_pattern
@@ -15,9 +17,10 @@ MOST_FIGURES = 40
 NEAR_MISS = 0.1  # a figure this close to a sum or a product is taken for a slip
 READ_CHARS = 20_000
 
-_IDENTIFIER = lazy_pattern(
-    r"(?:^|_)(?i:id|uuid|sku|code|isbn|ref|reference|email|phone|account)$|\p{Ll}I[dD]$"
-)
+_IDENTIFIER = lazy_pattern(r"(?:^|_)(?i:id|uuid|sku|isbn|ref|email|phone|account)$|(?<=\p{Ll})I[dD]$")
+_KEY = lazy_pattern(r"\b\p{Lu}{1,6}-?\d{2,}+\b")  # such as LP-204
+_YEAR = lazy_pattern(r"1\d{3}|20\d\d")
+_PUNCTUATION = lazy_pattern(r"[\W_]++")
 _WORD = lazy_pattern(r"\p{Han}{2}|\p{L}{4,}")
 _FILLER = {"about", "from", "given", "that", "their", "there", "this", "what", "which", "with", "your"}
 _SPECIFIC = lazy_pattern(r"\d.*\d|[\p{L}_-]\d|@")
@@ -35,16 +38,32 @@ def unsourced(run: Run, outcome: Actions | Final) -> str | None:
 
 
 def _invented_identifier(run: Run, actions: Actions) -> str | None:
-    if len(run.prompt.tools) < 2:
-        return None  # no other tool could have given it
     for call in actions.calls:
         for name, value in call.args.items():
             text = str(value)[:80] if isinstance(value, int | str) else ""
-            if _IDENTIFIER.search(name) and _SPECIFIC.search(text):
-                seen = reversed(_told(run, run.transcript.messages))
-                if not any(_bare(text) in _bare(source) for source in seen):
+            if _IDENTIFIER.search(name) and _SPECIFIC.search(text) and _can_be_looked_up(run, call, name):
+                core, seen = _core(text), reversed(_told(run, run.transcript.messages))
+                if not any(core in _bare(source) for source in seen):
                     return text
     return None
+
+
+def _can_be_looked_up(run: Run, call: Call, name: str) -> bool:
+    """For `order_id`: another tool speaks of orders, and does not itself need an `order_id`."""
+    subject = (_IDENTIFIER.sub("", name) or name).casefold().rpartition("_")[2]
+    if subject == "id":
+        subject = call.tool.casefold().rpartition("_")[2]
+    return any(
+        subject in f"{tool.name} {tool.description}".casefold()
+        for tool in run.prompt.tools.values()
+        if tool.name != call.tool and name not in (tool.parameters.get("required") or ())
+    )
+
+
+def _core(identifier: str) -> str:
+    """Its last digits, since `order 123` may rightly become `ORD-123`, and a phone number gain a prefix."""
+    digits = "".join(filter(str.isdigit, identifier))
+    return _bare(digits[-7:] if len(digits) >= 3 and "@" not in identifier else identifier)
 
 
 def _told(run: Run, messages: list[Message]) -> list[str]:
@@ -68,14 +87,11 @@ def _stray_figure(run: Run, final: Final) -> str | None:
     values = [figure.value for figure in figures(f"{run.question[-READ_CHARS:]} {results[-READ_CHARS:]}")]
     sizes = [size + 1 for e in observed[-FEW:] for size in map(e.text.count, ("\n", ", ", "}, "))]
     stray = _without(_without(stray, values + sizes), list(derived(values[-MOST_FIGURES:])))
-    if len(stray) == len(claims) and not _words(answer) & _words(results[-READ_CHARS:]) - _words(
-        run.question
-    ):
-        return stray[0].text  # nothing in the answer comes from what was observed
+    if stray and len(stray) == len(claims) and _stopped_halfway(run, answer, observed[-1].text[:READ_CHARS]):
+        return stray[0].text
     if skipped := next((f.text for f in stray if _unused_tool_gives(run, observed, answer, f)), None):
         return skipped
-    near = list(one_step(values)) if len(values) <= FEW else []
-    return next((f.text for f in stray if any(abs(n - f.value) < NEAR_MISS * n for n in near)), None)
+    return stray[0].text if len(stray) == 1 and _is_slip(stray[0], values) else None
 
 
 def _unused_tool_gives(run: Run, observed: list[Observed], answer: str, figure: Figure) -> bool:
@@ -83,6 +99,18 @@ def _unused_tool_gives(run: Run, observed: list[Observed], answer: str, figure: 
     lead = _words(answer.partition(figure.text)[0][-120:].rpartition(". ")[2].rpartition("。")[2])
     unused = (tool for tool in run.prompt.described if all(e.call.tool != tool.name for e in observed))
     return any(len(lead & _words(f"{tool.name} {tool.description}") - _FILLER) > 1 for tool in unused)
+
+
+def _stopped_halfway(run: Run, answer: str, result: str) -> bool:
+    """The last result is a key for a further lookup, and the answer takes nothing from it."""
+    return bool(_KEY.search(result)) and not _words(answer) & _words(result) - _words(run.question)
+
+
+def _is_slip(figure: Figure, values: list[float]) -> bool:
+    """Round numbers and years lie near some sum or product by chance."""
+    if len(values) > FEW or len(_bare(figure.text).strip("0")) < 3 or _YEAR.fullmatch(figure.text):
+        return False
+    return any(abs(exact - figure.value) < NEAR_MISS * exact for exact in one_step(values))
 
 
 def _words(text: str) -> set[str]:
@@ -94,4 +122,4 @@ def _without(stray: list[Figure], values: list[float]) -> list[Figure]:
 
 
 def _bare(text: str) -> str:
-    return text.casefold().replace("-", "").replace(" ", "").replace(",", "")
+    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text).casefold())

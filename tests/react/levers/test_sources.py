@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from react import Agent
+from react import Agent, Tool
 from react.events import Observed, Rejected
 from react.testing import ScriptedModel
 from react.tools import loan_payment
@@ -59,6 +59,16 @@ def test_a_made_up_figure_is_questioned_once(question, observation, answer, valu
         ("When does it close?", "17:30", "At 5:30 pm."),
         ("Steps?", "open, close", "1. open\n2. close"),
         ("How many?", json.dumps(["x"] * 23), "There are 23."),
+        ("Order twenty pens", "ok", "I ordered 20 pens."),
+        ("Remind me in two weeks", "done", "I'll remind you on 16 January."),
+        ("Days until Christmas?", "2027-01-02", "357 days."),
+        ("BMI at 140 kg and 2.26 m?", "27.41", "It is 27.4: overweight (25–29.9; normal is 18.5–24.9)."),
+        ("Who was president in 1861?", "Abraham Lincoln", "林肯，第16任总统。"),
+        ("How warm is it?", "295.15 K", "22 °C"),
+        ("How many seconds?", "5000", "1 h 23 min 20 s"),
+        ("When?", "1700000000", "14 November 2023"),
+        ("His birth year plus 100?", "1879", "1979. He won his prize in 1921."),
+        ("Is it up?", "ValueError: boom", "No, it failed (HTTP 500)."),
         ("Is it sent?", "Error 503", "It failed with 503."),
     ],
 )
@@ -112,3 +122,24 @@ def test_an_identifier_from_the_user_or_a_tool_runs_at_once():
         [],
         ["find_order", "cancel"],
     )
+
+
+@pytest.mark.parametrize(
+    ("question", "args"),
+    [
+        ("Sum the first ten squares", {"code": "print(sum(i * i for i in range(1, 11)))"}),
+        ("茅台的股价？", {"stock_code": "600519"}),
+        ("Call (555) 123-4567", {"phone": "+15551234567"}),
+        ("Show order 123", {"order_id": "ORD-123"}),
+        ("查订单１２３", {"order_id": "123"}),
+        ("Save a note", {"note_id": "note-1"}),  # no tool could have given it
+    ],
+)
+def test_code_general_knowledge_and_a_respelt_identifier_run_at_once(question, args):
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in args}}
+    tools = [
+        Tool("use", "", schema, lambda **args: "done"),
+        Tool("find", "Find an order, a phone number, a stock or code.", {"type": "object"}, lambda: ""),
+    ]
+    model = ScriptedModel([f"Action: use\nAction Input: {json.dumps(args)}", "Final Answer: ok"])
+    assert doubts(Agent(model, tools).run(question)) == []
