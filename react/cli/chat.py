@@ -11,6 +11,7 @@ import click
 from react.cli import report
 from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
 from react.errors import ReactError
+from react.files import decode
 
 GOODBYES = ("exit", "quit", "退出")
 
@@ -45,22 +46,32 @@ def chat(quiet: bool, **options: Any) -> None:
 
 
 def _questions() -> Iterator[str]:
+    for line in _typed_lines() if sys.stdin.isatty() else _piped_lines():
+        question = line.lstrip("\ufeff").strip()
+        if question.lower() in GOODBYES:
+            return
+        if question:
+            yield question
+
+
+def _typed_lines() -> Iterator[str]:
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")  # some terminals' backspace leaves half a character
-    if interactive := sys.stdin.isatty():
-        with suppress(ImportError):  # Windows has none, and edits lines by itself
-            import readline  # noqa: F401 (importing it gives `input` history and line editing)
+    with suppress(ImportError):  # Windows has none, and edits lines by itself
+        import readline  # noqa: F401 (importing it gives `input` history and line editing)
     while True:
         try:
-            line = input("> " if interactive else "").lstrip("\ufeff").strip()
+            yield input("> ")
         except KeyboardInterrupt:
-            if not interactive:
-                raise
             click.echo(err=True)
-            continue
         except EOFError:
             return
-        if line.lower() in GOODBYES:
-            return
-        if line:
-            yield line
+
+
+def _piped_lines() -> Iterator[str]:
+    """One at a time, since a program may wait for each answer. Another encoding shows only in the whole."""
+    for line in sys.stdin.buffer:
+        try:
+            yield line.decode()
+        except UnicodeDecodeError:
+            yield from decode(line + sys.stdin.buffer.read(), "standard input").split("\n")

@@ -27,3 +27,30 @@ def test_a_wrong_line_is_named(tmp_path, line):
     (tmp_path / "f").write_text(f"1\n{line}")
     with pytest.raises(UsageError, match="line 2"):
         list(read_jsonl(tmp_path / "f"))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("你好", "gbk"),
+        ("北京天气怎么样？", "gbk"),
+        ('{"question": "华东区销量"}', "gbk"),
+        ("Où est le café?", "cp1252"),
+        ("台北天氣如何？", "big5"),
+        ("서울 날씨 어때요?", "cp949"),
+    ],
+)
+def test_a_few_words_are_not_taken_for_another_language(tmp_path, text, encoding):
+    (tmp_path / "f").write_text(text, encoding)
+    assert read_text(tmp_path / "f") == text
+
+
+def test_a_tie_between_other_encodings_is_named(tmp_path):
+    (tmp_path / "f").write_text("Привет, как дела?", "cp1251")
+    with pytest.raises(UsageError, match="could be in cp1251 or"):
+        read_text(tmp_path / "f")
+
+
+def test_a_damaged_byte_does_not_garble_the_rest(tmp_path):
+    (tmp_path / "f").write_bytes(b"\xe4" + TEXT.encode())
+    assert read_text(tmp_path / "f") == f"\ufffd{TEXT}"

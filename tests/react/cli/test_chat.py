@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.doors import final
 from tests.support.server import Server, broken, error
 from tests.support.terminal import Terminal, react
@@ -17,6 +19,14 @@ def test_a_piped_chat_remembers_and_ends_at_a_goodbye():
         final("Hello."),
         "Who am I?\ufffd",
     ]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_a_piped_chat_reads_other_encodings(encoding):
+    with Server(final(), final()) as server:
+        react("chat", *at(server), stdin="Hello\r\n北京天气怎么样？\r\n".encode(encoding))
+    asked = [request["messages"][-1]["content"].splitlines()[0] for request in server.requests]
+    assert asked == ["Hello", "北京天气怎么样？"]
 
 
 def test_a_piped_chat_stops_at_a_failure():
