@@ -22,6 +22,7 @@ from react.events import (
     Reset,
     Summarised,
 )
+from react.parser import parse
 from react.text import printable
 
 SHOWN_CHARS = 600
@@ -110,7 +111,7 @@ class Printer:
         if isinstance(event, Planned | Finished) and event.thought and "thought" not in self._streamed:
             yield "Thought", event.thought, "cyan"
         match event:
-            case Replied(thinking=thinking) if thinking and "thinking" not in self._streamed:
+            case Replied() if "thinking" not in self._streamed and (thinking := _thinking(event)):
                 yield "Thinking", _short(thinking), "dim"
             case Planned(calls=calls):
                 for call in calls:
@@ -142,6 +143,13 @@ def _remarks(event: Event) -> Iterable[tuple[str, str]]:
             yield "Needs approval", f"{call.tool} (call {call.id})"
         case Decided(call, approved):
             yield "Approved" if approved else "Not approved", call.tool
+
+
+def _thinking(replied: Replied) -> str:
+    """From the reply's own field, or from tags in its text."""
+    spans = parse(replied.text, [], replied.truncated).spans
+    inline = (replied.text[start:end] for label, start, end in spans if label == "thinking")
+    return "\n".join(filter(None, (replied.thinking, *inline)))
 
 
 def _short(text: str) -> str:

@@ -26,6 +26,13 @@ def test_show_prints_each_thing_once_and_returns_the_record(capsys):
     assert capsys.readouterr() == printed
 
 
+def test_thinking_in_tags_is_shown_from_a_record(capsys):
+    step = "<think>Hm.</think>" + action("echo", text="x")
+    show(scripted(step, "So.\n</think>\n" + final("Done."), tools=[echo]).run("Go.").events)
+    thinking = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Thinking")]
+    assert thinking == ["Thinking: Hm.", "Thinking: So."]
+
+
 def test_a_sub_agent_is_indented_and_its_answer_stays_off_stdout(capsys):
     helper = scripted(action("echo", text="x" * 5000), final("Inner."), tools=[echo]).as_tool("helper", "")
     show(scripted(action("helper", question="Go."), final("Outer."), tools=[helper]).stream("Go."))
