@@ -9,9 +9,9 @@ from typing import Any, Literal
 from react.errors import UsageError
 from react.events import Event
 
-_POSITIVE = (
-    "max_steps max_seconds max_total_tokens max_cost tool_timeout observation_chars run_tokens max_tools"
-)
+_SIZES = ("memory_tokens", "memory_turns")  # these may be 0
+_LIMITS = ("max_steps", "observation_chars")
+_OPTIONAL_LIMITS = ("max_seconds", "max_total_tokens", "max_cost", "tool_timeout", "run_tokens", "max_tools")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,8 +53,13 @@ class Settings:
     """With more tools than this, only those nearest to the question are described in full."""
 
     def __post_init__(self) -> None:
-        for name in _POSITIVE.split():
-            if (value := getattr(self, name)) is not None and not value > 0:
+        for name in _SIZES + _LIMITS + _OPTIONAL_LIMITS:
+            value = getattr(self, name)
+            if value is None and name in _OPTIONAL_LIMITS:
+                continue
+            if not isinstance(value, int | float):
+                raise UsageError(f"{name} must be a number, not {value!r}.")
+            if name not in _SIZES and not value > 0:
                 raise UsageError(f"{name} must be more than 0, not {value}.")
         if min(self.memory_tokens, self.memory_turns) < 0:
             raise UsageError("memory_tokens and memory_turns cannot be negative.")

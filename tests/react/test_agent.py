@@ -50,6 +50,8 @@ def test_the_model_is_told_the_date_the_instructions_and_the_tools():
         ({"memory_tokens": -1}, "negative"),
         ({"lang": "fr"}, "en, zh"),
         ({"tools": add}, "must be a list"),
+        ({"max_steps": None}, "must be a number"),
+        ({"memory_tokens": "500"}, "must be a number"),
         ({"tools": "calculator"}, "must be a list"),
         ({"tools": [add, add]}, "Two tools"),
         ({"tools": [7]}, "function or a Tool"),
