@@ -7,7 +7,7 @@ from react.tools import query_sales_db
 
 agent = Agent(
     tools=[query_sales_db],
-    instructions="你是销售数据分析师。只根据查询到的数据回答，金额单位是元。",
+    instructions="你是销售数据分析师。根据查询到的数据，用一句话回答所问的问题。金额单位是元。",
     lang="zh",
     max_steps=6,
     memory_tokens=500,  # past this, the oldest turns are folded into a summary

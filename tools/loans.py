@@ -24,9 +24,11 @@ def loan_payment(principal: float, years: float, annual_rate_percent: float) -> 
     # 1 - (1 + rate)^-months, in a form that keeps its precision when the rate is tiny.
     monthly = principal * (rate / -math.expm1(-months * math.log1p(rate)) if rate else 1 / months)
     total = max(monthly * months, principal)
-    if 0.001 <= annual_rate_percent < 0.2:  # far more often a fraction than a real rate
+    # Such a rate is far more often a fraction, or has lost its decimal point, than a real one.
+    if 0.001 <= annual_rate_percent < 0.2 or annual_rate_percent > 100:
+        meant = annual_rate_percent * (100 if annual_rate_percent < 1 else 0.01)
         raise ToolError(
-            f"For {annual_rate_percent * 100:g}% a year, give {annual_rate_percent * 100:g} as the rate. "
+            f"For {meant:g}% a year, give {meant:g} as the rate. "
             f"Only if the rate really is {annual_rate_percent:g}%: {monthly:.2f} a month, {total:.2f} in all."
         )
     return {

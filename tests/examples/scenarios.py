@@ -31,6 +31,7 @@ def sales_agent(run):
     _, first, follow_up = re.split(r"(?m)^> .*？$", output.answer)
     assert "智能手机" in first
     assert "笔记本电脑" in follow_up
+    assert "机械键盘" not in output.answer  # the best seller was asked for, not the list
 
 
 def travel_assistant(run):
@@ -45,7 +46,8 @@ def health_assistant(run):
     first = run()
     assert "BMI: 27.4" in first.observed
     assert first.says("27.4")
-    later = run("user-1", "Record 135 kg at 2.26 m for 2026-04-01, then show me my weight trend.")
+    run("user-1", "Record 135 kg at 2.26 m for 2026-04-01.")
+    later = run("user-1", "Show me my weight trend.")
     assert "2026-03-01: 140 kg, BMI 27.4" in later.observed
     assert "Change: -5.0 kg" in later.observed
     other = run("user-2", "Show me my weight trend.")

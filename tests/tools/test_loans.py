@@ -36,3 +36,8 @@ def test_impossible_loans(args, name):
 def test_a_rate_written_as_a_fraction_is_questioned():
     with pytest.raises(ToolError, match=r"give 3\.25 as the rate\. .* 0\.0325%: 2791\.38 a month"):
         loan_payment(1_000_000, 30, 0.0325)
+
+
+def test_a_rate_that_lost_its_decimal_point_is_questioned():
+    with pytest.raises(ToolError, match=r"give 3\.25 as the rate\. Only if the rate really is 325%"):
+        loan_payment(1_000_000, 30, 325)
