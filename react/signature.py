@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from react.schemas import Schema, choices_of, flatten
 from react.tool import Tool
 
 MAX_DEPTH = 8
+MAX_TYPES = 5000  # a few lines of `$ref` can stand for millions
 _LIMITS = {
     "minimum": ">=",
     "maximum": "<=",
@@ -19,22 +21,25 @@ _LIMITS = {
 
 def signature(tool: Tool) -> str:
     """Such as `get_weather(city: string, unit?: "celsius"|"fahrenheit")`."""
-    return f"{tool.name}({_fields(flatten(tool.parameters), tool.parameters, ())})"
+    return f"{tool.name}({_fields(flatten(tool.parameters), tool.parameters, (), count())})"
 
 
-def type_of(schema: Any, root: Schema, parents: tuple[Any, ...] = ()) -> str:
+def type_of(
+    schema: Any, root: Schema, parents: tuple[Any, ...] = (), said: Iterator[int] | None = None
+) -> str:
+    said = said or count()
     reference = schema.get("$ref") if isinstance(schema, dict) else None
-    if len(parents) > MAX_DEPTH or (reference and reference in parents):
+    if next(said) > MAX_TYPES or len(parents) > MAX_DEPTH or (reference and reference in parents):
         return "object"
     schema, parents = flatten(schema, root), (*parents, reference)
     if choices := choices_of(schema):
         return "|".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
     if options := alternatives(schema):
-        return "|".join(dict.fromkeys(type_of(option, root, parents) for option in options))
+        return "|".join(dict.fromkeys(type_of(option, root, parents, said) for option in options))
     if schema.get("properties"):
-        return f"{{{_fields(schema, root, parents)}}}"
+        return f"{{{_fields(schema, root, parents, said)}}}"
     if items := schema.get("prefixItems") or ([schema["items"]] if schema.get("items") else None):
-        return f"[{', '.join(type_of(item, root, parents) for item in items)}]"
+        return f"[{', '.join(type_of(item, root, parents, said) for item in items)}]"
     name = (
         "YYYY-MM-DD" if schema.get("format") == "date" else schema.get("format") or schema.get("type", "any")
     )
@@ -64,10 +69,10 @@ def alternatives(schema: Schema) -> list[Any]:
     return [] if "properties" in schema else schema.get("anyOf") or schema.get("oneOf") or []
 
 
-def _fields(schema: Schema, root: Schema, parents: tuple[Any, ...]) -> str:
+def _fields(schema: Schema, root: Schema, parents: tuple[Any, ...], said: Iterator[int]) -> str:
     fields = []
     for name, field in (schema.get("properties") or {}).items():
-        kind = type_of(field, root, parents)
+        kind = type_of(field, root, parents, said)
         default = field.get("default") if isinstance(field, dict) else None
         if name in (schema.get("required") or ()):
             fields.append(f"{name}: {kind}")

@@ -36,3 +36,11 @@ def test_nested_and_recursive_models():
 def test_a_schema_that_says_little():
     properties = {"a": True, "b": {"$ref": "#/nowhere"}, "c": {"type": ["string", "null"]}}
     assert signature(Tool("t", parameters={"properties": properties})) == "t(a?: any, b?: any, c?: string)"
+
+
+def test_references_that_multiply_are_not_all_spelt_out():
+    def level(depth):
+        return {"properties": {f"f{n}": {"$ref": f"#/$defs/{depth + 1}"} for n in range(20)}}
+
+    schema = level(0) | {"$defs": {str(depth): level(depth) for depth in range(1, 9)}}
+    assert len(signature(Tool("t", parameters=schema))) < 200_000
