@@ -52,6 +52,8 @@ class Tool:
     """Arguments of good calls, shown to the model."""
     prepare: Callable[[dict[str, Any], Context], dict[str, Any]] = field(default=_unchanged, repr=False)
     """Turns a call's JSON arguments into the function's keywords."""
+    volatile: bool = False
+    """Its result changes by the moment, as a clock's does, so it is never cached."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """A decorated function can still be called as it was."""
@@ -79,6 +81,7 @@ class Options(TypedDict, total=False):
     name: str
     description: str
     read_only: bool
+    volatile: bool
     approval: bool
     timeout: float | None
     examples: Sequence[dict[str, Any]]

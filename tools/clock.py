@@ -20,7 +20,7 @@ _OTHER_NAMES = {
 }
 
 
-@tool(read_only=True)
+@tool(read_only=True, volatile=True)
 def current_time(timezone: str | None = None) -> str:
     """Get the current date, time and weekday.
 

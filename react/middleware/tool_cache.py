@@ -40,7 +40,8 @@ def cache_tools(*names: str, ttl: float = 300, size: int = 1000) -> Middleware:
                 return (yield need)
             finally:
                 epoch = next(writes)
-        if (names and need.tool.name not in names) or (key := _key(need, epoch)) is None:
+        wanted = not need.tool.volatile and (not names or need.tool.name in names)
+        if not wanted or (key := _key(need, epoch)) is None:
             return (yield need)
         if hit := results.get(key):
             return copy.deepcopy(hit[0])

@@ -1,5 +1,6 @@
 import itertools
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from react import UsageError, tool
 from react.events import Observed
 from react.middleware import CallTool, cache_tools, only
+from react.tools import current_time
 from tests.support.doors import action, final, last_said, scripted
 
 
@@ -86,3 +88,13 @@ def test_changing_a_result_does_not_change_the_cache():
 
     call = caller([tool(lambda: [1], name="look", read_only=True)], extend, cache_tools())
     assert [call(), call(), call()] == ["[1, 2]"] * 3
+
+
+def test_a_clock_is_never_cached():
+    ticks = iter(["one", "two"])
+    clock = replace(current_time, function=lambda timezone: next(ticks))
+    replies = [action("current_time"), final()] * 2
+    agent = scripted(*replies, tools=[clock], middleware=[cache_tools()])
+    agent.run("Time?")
+    agent.run("Time?")
+    assert list(ticks) == []
