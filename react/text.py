@@ -18,6 +18,7 @@ _SECRET = lazy_pattern(
     r"(?i)(?:[?&][\w-]{0,20}(?:key|appid|token|secret|password|signature)=|\bpassword=|\bbearer )"
     r"\K[^\s&'\"]++"
     r"|://[^\s/:@]{0,100}+:\K[^\s/@]++(?=@)"
+    r"|\bsk-(?=[\w-]{0,40}\d)[\w-]{12,}+"
 )
 _HAN, _KANA = lazy_pattern(r"\p{Han}"), lazy_pattern(r"[\p{Hiragana}\p{Katakana}]")
 _CONTROL = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

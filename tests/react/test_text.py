@@ -87,3 +87,9 @@ def test_control_characters_are_shown_and_not_obeyed():
 @pytest.mark.parametrize("text", ["/x?api_key=s3cret&q=1", "Bearer s3cret", "postgresql://me:s3cret@host/db"])
 def test_what_looks_like_a_key_is_blanked(text):
     assert without_secrets(text) == text.replace("s3cret", "***")
+
+
+def test_a_bare_key_of_the_common_form_is_blanked():
+    assert without_secrets("Bad key sk-proj-4f9a8b7c6d5e for task-1234567890123") == (
+        "Bad key *** for task-1234567890123"
+    )
