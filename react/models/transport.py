@@ -18,14 +18,17 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx2
-import openai
 from pydantic_core import PydanticSerializationError, to_json
 
 from react.models.base import Chunk
+from react.models.collector import collector_paused
 from react.models.exchange import Exchange
 from react.models.faults import read_fault
 from react.models.watchdog import watch
 from react.text import encodable
+
+with collector_paused():
+    import openai
 
 CONNECT_SECONDS = 10.0
 # A pool's bookkeeping grows with its connections on every request, so many small pools beat one large one.
