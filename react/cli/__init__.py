@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import json
 import sys
 from typing import Any
 
@@ -56,6 +57,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a character that the terminal lacks loses no answer
             stream.reconfigure(errors="backslashreplace")
+
+
+def print_json(value: object) -> None:
+    """As UTF-8 whatever the terminal's encoding, whose escapes for what it lacks would not be JSON."""
+    click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
 def report(error: Exception) -> None:

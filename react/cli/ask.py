@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from react.cli import print_json
 from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
 from react.errors import ReactError, UsageError
 from react.files import read_text
@@ -27,7 +28,7 @@ def ask(question: str, as_json: bool, trace: str | None, quiet: bool, **options:
     The answer goes to stdout and the steps to stderr. The exit status is 0 on an answer, 1 on any other stop
     or a failure, and 2 on wrong usage.
     """
-    from react.cli.turn import Turn, failure_as_json
+    from react.cli.turn import Turn, failure_report
     from react.console import Printer
     from react.trace import save_trace
 
@@ -36,6 +37,8 @@ def ask(question: str, as_json: bool, trace: str | None, quiet: bool, **options:
         question = read_text("-").replace("\r\n", "\n").strip() if question == "-" else question
         if not question.strip():
             raise UsageError("The question is empty.")
+        if trace == "-":
+            raise UsageError("--trace needs a file's name, since the answer goes to stdout.")
         if trace and not Path(trace).parent.is_dir():
             raise UsageError(f"The folder for {trace} does not exist.")
         if options["session"] is None:
@@ -44,10 +47,10 @@ def ask(question: str, as_json: bool, trace: str | None, quiet: bool, **options:
         turn = Turn(build_agent(options), options["session"] or "ask", context, printer)
         finished = turn.ask(question)
         if as_json:
-            click.echo(turn.as_json(finished))
+            print_json(turn.report(finished))
     except ReactError as error:
         if as_json:
-            click.echo(failure_as_json(error, turn))
+            print_json(failure_report(error, turn))
         raise
     finally:
         if trace and turn and turn.record:

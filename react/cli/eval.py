@@ -1,13 +1,13 @@
 """`react eval`: score a model on a suite."""
 
 import functools
-import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from react.cli import print_json
 from react.cli.options import agent_options, build_agent, context_of
 from react.errors import UsageError
 from react.text import printable
@@ -69,7 +69,7 @@ def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **opt
 
     summary = summarise([folder.rows[task.id] for task in tasks])
     if as_json:
-        click.echo(json.dumps(summary | {"model": setup["model"], "out": str(out)}, ensure_ascii=False))
+        print_json(summary | {"model": setup["model"], "out": str(out)})
     else:
         _show(summary)
     if errors := summary["stops"].get("error"):

@@ -44,7 +44,7 @@ _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
         "--mcp", metavar="SERVER", multiple=True, help="Offer an MCP server's tools: a command or URL."
     ),
     _setting("--instructions", str, "What the agent is for."),
-    _setting("--lang", click.Choice(["en", "zh"]), "The language of the prompts."),
+    _setting("--lang", click.Choice(["en", "zh"], case_sensitive=False), "The language of the prompts."),
     _setting(
         "--prompts", click.Path(exists=True, file_okay=False), "A folder of templates that replace ours."
     ),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from react.cli import print_json
 from react.cli.options import agent_options, build_agent, context_of, default_store, store_option
 from react.errors import StoreError, UsageError
 from react.events import ApprovalNeeded, Asked, Call, Event, Failed, Finished
@@ -101,7 +102,7 @@ def resume(name: str, calls: tuple[str, ...], as_json: bool, quiet: bool, **opti
             printer.print(ApprovalNeeded(call))
     finished = turn.follow(agent.stream_resume(name, approve=approve, context=context))
     if as_json:
-        click.echo(turn.as_json(finished))
+        print_json(turn.report(finished))
     sys.exit(0 if finished.stop == "answer" else 1)
 
 

@@ -60,11 +60,11 @@ class Turn:
                 click.echo(printable(str(error)), err=True)
         return finished
 
-    def as_json(self, finished: Finished) -> str:
+    def report(self, finished: Finished) -> dict[str, Any]:
         report = _report(finished.answer, finished.stop, finished.usage)
         if self.waiting:
             report["pending"] = [dataclasses.asdict(call) for call in self.waiting.values()]
-        return json.dumps(report, ensure_ascii=False)
+        return report
 
     def _show(self, events: Generator[Event, None, None]) -> Finished:
         try:
@@ -93,9 +93,8 @@ class Turn:
             self.waiting.pop(event.call.id, None)
 
 
-def failure_as_json(error: Exception, turn: Turn | None) -> str:
-    report = _report("", "error", turn.usage if turn else Usage())
-    return json.dumps(report | {"error": str(error)}, ensure_ascii=False)
+def failure_report(error: Exception, turn: Turn | None) -> dict[str, Any]:
+    return _report("", "error", turn.usage if turn else Usage()) | {"error": str(error)}
 
 
 def _report(answer: str, stop: str, usage: Usage) -> dict[str, Any]:

@@ -131,6 +131,7 @@ def test_a_wrong_tool_file_is_one_line(tmp_path, source, words):
         (["Hi.", "--context", "user"], "KEY=VALUE"),
         (["Hi.", "--extra-body", "[1]"], "JSON object"),
         (["Hi.", "--trace", "no/such/folder"], "does not exist"),
+        (["Hi.", "--trace", "-"], "a file's name"),
         (["Hi.", "--session", ""], "session's name"),
     ],
 )
@@ -171,3 +172,9 @@ def test_a_terminal_asks_about_each_call(tools):
             terminal.type(f"{keys}\n")
         assert terminal.exit_code() == 0 and terminal.text.count("All settled.") == 1
     assert tools.with_name("paid").read_text() == "1\n30\n"
+
+
+def test_json_stays_json_on_a_terminal_that_lacks_its_characters():
+    with Server("Final Answer: 好😀") as server:
+        done = react("ask", "Hi.", "--json", *at(server), PYTHONIOENCODING="cp1252")
+    assert json.loads(done.stdout)["answer"] == "好😀"
