@@ -48,4 +48,5 @@ def review(
 def _clipped(reply: str) -> str:
     """Thinking is not sent back, and neither is an empty message, which some servers refuse."""
     text = reply.rpartition("</think>")[2].partition("<think>")[0].strip()
+    text = text.partition("\nObservation:")[0].rstrip()  # the model would take what it made up for fact
     return text if 0 < len(text) <= REJECTED_CHARS else f"{text[:REJECTED_CHARS]}…"

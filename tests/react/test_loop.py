@@ -178,3 +178,11 @@ def test_a_model_that_cannot_be_used_raises_with_the_run_so_far_and_can_be_resum
     assert [type(event) for event in caught.value.events[-2:]] == [Observed, Failed]
     assert door.resume(agent, "s").stop == "answer"
     assert agent.model.requests[2].messages == agent.model.requests[1].messages
+
+
+def test_a_rejected_reply_is_kept_without_what_it_made_up():
+    agent = scripted('Action Input: {"host": "a"}\nObservation: 4242\nFinal Answer: 4242', final())
+    agent.run("How busy is it?")
+    sent = agent.model.requests[1].messages
+    assert sent[-2]["content"] == 'Action Input: {"host": "a"}'
+    assert "4242" not in sent[-1]["content"]
