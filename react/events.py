@@ -79,8 +79,6 @@ class Replied(Event):
     sent: tuple[Message, ...] = field(default=(), repr=False)
     estimate: int = field(default=0, repr=False)
     """Our own count of the prompt's tokens, which `usage` corrects."""
-    preamble: int = field(default=0, repr=False)
-    """How many of the prompt's messages were the system message and worked examples."""
 
 
 @dataclass(frozen=True, slots=True)

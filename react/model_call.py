@@ -50,7 +50,6 @@ def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job
         kept=kept,
         sent=tuple(messages[kept:]),
         estimate=estimate * (len(spent) + reply.requests - 1),
-        preamble=len(trail[-1].prompt.messages) if trail[-1].prompt else 0,
     )
     yield replied
     return replied, trail[-1].prompt or run.prompt

@@ -84,5 +84,4 @@ def _earlier_turns(recorded: Sequence[Event]) -> list[Message]:
     """A run's trace lacks the events of the turns before it, but its first prompt holds their messages."""
     # After them come the question, and two messages for each call that a caller's own history ended with.
     given = sum(isinstance(event, Planned) for event in takewhile(lambda event: not is_step(event), recorded))
-    preamble = next((event.preamble for event in recorded if is_step(event)), 0)
-    return first_prompt(recorded)[max(preamble, 1) : -1 - 2 * given]
+    return first_prompt(recorded)[1 : -1 - 2 * given]
