@@ -13,6 +13,7 @@ from typing import Any
 import regex
 
 from react.errors import UsageError
+from react.files import guess_encoding
 
 Fields = dict[str, Any]
 
@@ -54,21 +55,10 @@ def encoding_of(path: Path) -> str:
             try:
                 text = decode(sample if b"\0" in sample else (sample := sample + file.readline(_SAMPLE)))
             except UnicodeDecodeError:
-                return _guess(path, sample)
+                return guess_encoding(sample, str(path))
             if text.count("\0") > len(text) / 4:
-                return _guess(path, sample)
+                return guess_encoding(sample, str(path))
     return "utf-8"
-
-
-def _guess(path: Path, sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    text = sample.decode(errors="surrogateescape")
-    if len(regex.findall(r"[^\x00-\x7f]", text)) > 2 * len(_UNDECODED.findall(text)) > 0:
-        return "utf-8"  # with some damaged rows, which must not garble the others
-    if (best := from_bytes(sample).best()) is None:
-        raise UsageError(f"{path} is not text. Save it as UTF-8, or give --encoding.")
-    return best.encoding
 
 
 def read_records(path: Path, encoding: str) -> Iterator[Record]:

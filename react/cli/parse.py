@@ -51,7 +51,7 @@ def parse(file: str, tools_file: str | None, jsonl: bool, truncated: bool, lang:
             row, tools, truncated, f"{'standard input' if file == '-' else file}, line {number}"
         )
         line = json.dumps(result, ensure_ascii=False)
-        click.echo(line if line.isprintable() else json.dumps(result))
+        click.echo((line if line.isprintable() else json.dumps(result)).encode())
 
 
 def _read_tools(path: str) -> dict[str, Tool]:
