@@ -156,10 +156,12 @@ def test_a_doubted_value_replays_whatever_its_source(tmp_path):
     def find(order_id: str) -> str:
         return "shipped"
 
+    def list_orders() -> str: ...
+
     (tmp_path / "system.jinja").write_text("The user's order is A-771. {{ tools }}")
     replies = [act("find", order_id=order) for order in ("A-771", "B-882", "B-882")]
     for own in ({}, {"prompts": tmp_path}):
-        events = run(*replies, final("shipped"), tools=[find, pay], check_sources=True, **own)
+        events = run(*replies, final("shipped"), tools=[find, list_orders], check_sources=True, **own)
         assert [event.fault for event in events if isinstance(event, Rejected)] == ["unsourced"]
         assert replay(events).departure is None
         assert (
