@@ -1,7 +1,8 @@
 """Question, once, a value that came from neither the conversation nor a tool.
 
 General knowledge is such a value too, so only what small models make up is questioned: an identifier that
-another tool could look up, a figure given in place of a second lookup, and a slip in arithmetic.
+another tool could look up, a percentage without its decimal point, a figure given in place of a second
+lookup, and a slip in arithmetic.
 """
 
 import unicodedata
@@ -19,6 +20,8 @@ READ_CHARS = 20_000
 
 _IDENTIFIER = lazy_pattern(r"(?:^|_)(?i:id|uuid|sku|isbn|ref|email|phone|account)$|(?<=\p{Ll})I[dD]$")
 _KEY = lazy_pattern(r"\b\p{Lu}{1,6}-?\d{2,}+\b")  # such as LP-204
+_PERCENTAGE = lazy_pattern(r"(?<![\d.])([1-9]\d?)\.(\d{1,3})\s?(?:[%％]|percent)")
+_BASIS_POINTS = lazy_pattern(r"(?i)bps?$|basis")
 _YEAR = lazy_pattern(r"1\d{3}|20\d\d")
 _PUNCTUATION = lazy_pattern(r"[\W_]++")
 _WORD = lazy_pattern(r"\p{Han}{2}|\p{L}{4,}")
@@ -28,13 +31,25 @@ _SPECIFIC = lazy_pattern(r"\d.*\d|[\p{L}_-]\d|@")
 
 def unsourced(run: Run, outcome: Actions | Final) -> str | None:
     """The words that question the value, if there is one."""
-    value = (
-        _invented_identifier(run, outcome) if isinstance(outcome, Actions) else _stray_figure(run, outcome)
-    )
+    if isinstance(outcome, Final):
+        template, value = "unsourced_answer", _stray_figure(run, outcome)
+    elif value := _lost_point(run, outcome):
+        template = "unsourced_percentage"
+    else:
+        template, value = "unsourced_argument", _invented_identifier(run, outcome)
     if value is None or any(isinstance(e, Rejected) and e.fault == "unsourced" for e in run.events):
         return None
-    template = "unsourced_argument" if isinstance(outcome, Actions) else "unsourced_answer"
     return run.templates.render(template, value=value)
+
+
+def _lost_point(run: Run, actions: Actions) -> str | None:
+    """A percentage of the question, such as 3.25, that an argument has as 325."""
+    for whole, fraction in _PERCENTAGE.findall(run.question[-READ_CHARS:]):
+        digits = int(whole + fraction)
+        names = [name for call in actions.calls for name, value in call.args.items() if value == digits]
+        if any(not _BASIS_POINTS.search(name) for name in names) and str(digits) not in run.question:
+            return f"{whole}.{fraction}"
+    return None
 
 
 def _invented_identifier(run: Run, actions: Actions) -> str | None:

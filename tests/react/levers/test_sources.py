@@ -143,3 +143,16 @@ def test_code_general_knowledge_and_a_respelt_identifier_run_at_once(question, a
     ]
     model = ScriptedModel([f"Action: use\nAction Input: {json.dumps(args)}", "Final Answer: ok"])
     assert doubts(Agent(model, tools).run(question)) == []
+
+
+@pytest.mark.parametrize(
+    ("args", "questioned"),
+    [({"rate": 475}, True), ({"rate": 4.75}, False), ({"rate": 0.0475}, False), ({"rate_bps": 475}, False)],
+)
+def test_a_percentage_that_lost_its_point_is_questioned(args, questioned):
+    def interest(rate: float = 0, rate_bps: int = 0) -> str:
+        return "done"
+
+    model = ScriptedModel([f"Action: interest\nAction Input: {json.dumps(args)}", "Final Answer: ok"])
+    result = Agent(model, [interest]).run("Interest on 900 at 4.75%?")
+    assert ["4.75%" in doubt for doubt in doubts(result)] == [True] * questioned
