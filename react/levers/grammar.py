@@ -14,13 +14,16 @@ from react.tool import Tool
 from react.typed import schema_of
 
 # A thought has no colon or tag, so that no marker can hide in it. A model that is denied what it wants to
-# write runs on, so there are two ways out: an `aside` on the answer's own line, and an `ending` after a call.
+# write makes needless calls or runs on, so there are three ways out: `no-action` before an answer, an `aside`
+# on the answer's own line, and an `ending` after a call.
 _FORMAT = r"""
 gap ::= "\n" "\n"?
 thought ::= "Thought: " ([^\n\r:：<] | "< ")+ gap
 aside ::= "Thought: " (letter | "\"" letter* "\"")+ (". " | "。")
 letter ::= [^\\\n\r:：<"`“{]
 text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
+no-action ::= "Action: " nothing gap ("Action Input: " ("None" | "{}") gap)?
+nothing ::= "None" | "none" | "N/A" | "No tool needed"
 ending ::= "Observation:" | "Thought:" | "Final Answer:"
 """
 _JSON = r"""
@@ -46,6 +49,8 @@ def grammar_for(
         _literal(f"{tool.name}\nAction Input: ") + f" {rules.arguments(tool.parameters)}" for tool in tools
     ]
     choices = ["actions"] * bool(calls) + ["answer"] * (may_answer or not calls)
+    if calls and may_answer:
+        choices.append("no-action answer")
     answer = "text" if output is None else f'" " {rules.value(schema := schema_of(output), schema, 0)}'
     reply = f"({' | '.join(choices)})"
     if thought:

@@ -62,3 +62,8 @@ def test_it_is_sent_unless_switched_off_and_allows_only_an_answer_at_the_cap():
     assert "current_time" in step
     assert "current_time" not in last
     assert grammars(grammar=False) == [None, None]
+
+
+def test_a_model_that_has_begun_an_action_can_still_choose_no_tool():
+    replies = [reply for reply in sentences(grammar_for(TOOLS.values())) if "\nAction: None\n" in reply]
+    assert {type(parse(reply, TOOLS)) for reply in replies} == {Final}
