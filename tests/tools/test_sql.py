@@ -253,3 +253,11 @@ def test_chinook():
     assert len(sql.list_tables().splitlines()) == 11
     top = "SELECT BillingCountry, sum(Total) AS total FROM Invoice GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
     assert sql.run_sql(top) == "BillingCountry | total\nUSA | 523.06"
+
+
+def test_a_table_with_a_like_name_is_suggested_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "like.db")) as connection:
+        connection.executescript("CREATE TABLE Customer(Country); CREATE TABLE Employee(Country);")
+    *_, run_sql = sql_tools(tmp_path / "like.db")
+    with pytest.raises(ToolError, match=r"customers\nDid you mean Customer\(Country\)\?$"):
+        run_sql("SELECT * FROM customers")

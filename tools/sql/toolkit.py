@@ -132,7 +132,7 @@ def _name_help(tables: list[Table], query: str, error: str) -> str:
     used = _mentioned(tables, query)
     wanted = regex.search(r'column(?: name:| reference|:)? "?(?:\w+"?\."?)*(\w+)', error)
     if not wanted:
-        return _overview(tables, 1500)
+        return _table_help(tables, error)
     alike = [
         table
         for table in tables
@@ -145,6 +145,15 @@ def _name_help(tables: list[Table], query: str, error: str) -> str:
     if f'"{wanted[1]}' in query:
         lines.append("Double quotes are for names. Text goes in single quotes.")
     return "\n".join(lines)
+
+
+def _table_help(tables: list[Table], error: str) -> str:
+    """A small model overlooks the right table in a long list, so one with a like name is shown alone."""
+    by_name = {_bare(table.name): table for table in tables}
+    wanted = regex.search(r'(?:table:|relation) "?(?:\w+\.)*(\w+)', error)
+    if wanted and (alike := difflib.get_close_matches(_bare(wanted[1]), by_name, 1, cutoff=0.85)):
+        return f"Did you mean {_signature(by_name[alike[0]])}?"
+    return _overview(tables, 1500)
 
 
 def _mentioned(tables: list[Table], text: str) -> list[Table]:
