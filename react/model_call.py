@@ -72,7 +72,8 @@ def _need(run: Run, purpose: Purpose, extra: Sequence[Message]) -> tuple[CallMod
         messages = prompt.messages + run.transcript.messages + messages
         estimate += prompt.tokens + run.transcript.tokens
         if run.settings.grammar and purpose != "continue":
-            grammar = prompt.grammar if purpose == "step" else prompt.answer_grammar
+            steps = len(run.transcript.steps)
+            grammar = prompt.step_grammar(steps) if purpose == "step" else prompt.answer_grammar
     ceiling = tokens_for_reply(run, model, round(estimate * run.scale))
     request = Request(messages, max_tokens=ceiling, deadline=run.deadline, grammar=grammar)
     return CallModel(model, request, purpose, prompt, run), estimate

@@ -55,7 +55,9 @@ class CallModel:
             prompt = replace(prompt, tools=offered, described=tuple(offered.values()))
         assert self.prompt is not None
         messages = [*prompt.messages, *self.request.messages[len(self.prompt.messages) :]]
-        grammar = prompt.grammar if self.request.grammar and self.purpose == "step" else self.request.grammar
+        grammar = self.request.grammar
+        if grammar and self.purpose == "step":
+            grammar = prompt.step_grammar(len(self.run.transcript.steps))
         return replace(self, prompt=prompt, request=replace(self.request, messages=messages, grammar=grammar))
 
 

@@ -60,6 +60,15 @@ class Prompt:
     def grammar(self) -> str:
         return _grammar_for(tuple(self.tools.values()), self.settings.thought, self.settings.output)
 
+    @functools.cached_property
+    def first_grammar(self) -> str:
+        return _grammar_for(
+            tuple(self.tools.values()), self.settings.thought, self.settings.output, first=True
+        )
+
+    def step_grammar(self, steps_so_far: int) -> str:
+        return self.grammar if steps_so_far else self.first_grammar
+
     @property
     def answer_grammar(self) -> str:
         return _grammar_for((), self.settings.thought, self.settings.output)

@@ -41,7 +41,11 @@ MAX_CALLS = 6
 
 
 def grammar_for(
-    tools: Iterable[Tool], thought: bool = True, output: Any = None, may_answer: bool = True
+    tools: Iterable[Tool],
+    thought: bool = True,
+    output: Any = None,
+    may_answer: bool = True,
+    first: bool = False,
 ) -> str:
     """With no tools, only an answer can be written. `output` is the type of a typed answer."""
     rules = _Rules()
@@ -49,7 +53,7 @@ def grammar_for(
         _literal(f"{tool.name}\nAction Input: ") + f" {rules.arguments(tool.parameters)}" for tool in tools
     ]
     choices = ["actions"] * bool(calls) + ["answer"] * (may_answer or not calls)
-    if calls and may_answer:
+    if calls and may_answer and first:  # later in a run, it tempts a small model to give up
         choices.append("no-action answer")
     answer = "text" if output is None else f'" " {rules.value(schema := schema_of(output), schema, 0)}'
     reply = f"({' | '.join(choices)})"

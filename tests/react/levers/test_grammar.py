@@ -25,7 +25,10 @@ def sentences(grammar, count=200):
 
 @pytest.mark.parametrize("thought", [True, False])
 def test_whatever_it_can_generate_the_parser_accepts(thought):
-    outcomes = {reply: parse(reply, TOOLS) for reply in sentences(grammar_for(TOOLS.values(), thought), 2000)}
+    outcomes = {
+        reply: parse(reply, TOOLS)
+        for reply in sentences(grammar_for(TOOLS.values(), thought, first=True), 2000)
+    }
     assert [(reply, o.fault) for reply, o in outcomes.items() if not isinstance(o, Actions | Final)][:8] == []
     called = {call.tool for o in outcomes.values() if isinstance(o, Actions) for call in o.calls}
     assert called == set(TOOLS)
@@ -65,5 +68,13 @@ def test_it_is_sent_unless_switched_off_and_allows_only_an_answer_at_the_cap():
 
 
 def test_a_model_that_has_begun_an_action_can_still_choose_no_tool():
-    replies = [reply for reply in sentences(grammar_for(TOOLS.values())) if "\nAction: None\n" in reply]
+    replies = [
+        reply for reply in sentences(grammar_for(TOOLS.values(), first=True)) if "\nAction: None\n" in reply
+    ]
     assert {type(parse(reply, TOOLS)) for reply in replies} == {Final}
+
+
+def test_it_may_do_so_only_in_its_first_reply():
+    model = ScriptedModel(["Action: current_time\nAction Input: {}", "Final Answer: noon"])
+    Agent(model, list(TOOLS.values())).run("When?")
+    assert ["no-action answer" in request.grammar for request in model.requests] == [True, False]
