@@ -13,10 +13,10 @@ import atheris
 
 with atheris.instrument_imports(include=["react"]):
     from react.events import Reset
-    from react.files import read_jsonl
     from react.parser import Actions, Final, ReplyStream, parse
     from react.parser.reply import read
     from react.parser.write import write_actions, write_final
+    from react.text.files import read_jsonl
     from react.tool import by_name
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "replies"

@@ -17,11 +17,11 @@ from typing import Any
 import click
 import parser_peers
 
-from react.files import read_jsonl
 from react.parser import ReplyStream, Unreadable, bind, parse
 from react.parser.outcome import as_label
 from react.testing import properties
 from react.testing.step import RETRY, Label, Spec, same
+from react.text.files import read_jsonl
 from react.tool import by_name
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "replies"

@@ -28,8 +28,8 @@ from react.evaluation import Task, evaluate, load_suite, select, wilson
 from react.evaluation.folder import file_name
 from react.evaluation.identity import Keys
 from react.evaluation.trial import fault_in
-from react.files import read_jsonl
 from react.models.resolve import resolve_model
+from react.text.files import read_jsonl
 from react.trace import save_trace
 
 STEPS, MAX_TOKENS = 6, 256

@@ -5,21 +5,21 @@ from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from react.approval import Approve, decisions
-from react.assembly import Assembly
 from react.drivers import asynchronous, blocking
 from react.errors import SessionBusy, UsageError
 from react.events import Asked, Event
 from react.jobs import Job
-from react.messages import as_events
+from react.launch.approval import Approve, decisions
+from react.launch.assembly import Assembly
+from react.launch.messages import as_events
+from react.launch.record import conduct, load
+from react.launch.subagent import SubAgent
 from react.models.base import Model
-from react.record import conduct, load
 from react.result import Result, can_go_on
 from react.run import Middleware, Run
 from react.settings import Settings
+from react.steps.streaming import settle
 from react.stores import Store
-from react.streaming import settle
-from react.subagent import SubAgent
 from react.tool import Context, Tool, ToolLike
 
 Question = str | Sequence[Mapping[str, Any]]

@@ -23,7 +23,7 @@ from react.events import (
     Summarised,
 )
 from react.parser import parse
-from react.text import printable
+from react.text.escaping import printable
 
 SHOWN_CHARS = 600
 STOPS = {

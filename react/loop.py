@@ -7,8 +7,6 @@ cut off goes on by loading its events and calling `loop` again.
 
 from dataclasses import replace
 
-from react.caps import OverBudget, check_time
-from react.continuation import continue_answer
 from react.errors import ContextOverflow, OutOfTime
 from react.events import (
     ApprovalNeeded,
@@ -25,12 +23,14 @@ from react.events import (
 from react.jobs import Job, side_by_side
 from react.levers.focus import remind
 from react.memory import fold_history, make_room, recover
-from react.model_call import call_model, learn_habits
 from react.parser import Actions, Final, Retry, parse
-from react.prompt import Prompt
-from react.review import review
+from react.prompting.prompt import Prompt
 from react.run import Run
-from react.tool_call import Delegate, Suspended, call_tool, not_run
+from react.steps.caps import OverBudget, check_time
+from react.steps.continuation import continue_answer
+from react.steps.model_call import call_model, learn_habits
+from react.steps.review import review
+from react.steps.tool_call import Delegate, Suspended, call_tool, not_run
 
 MAX_CONCURRENT_CALLS = 16
 

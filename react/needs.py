@@ -16,7 +16,7 @@ from react.errors import UsageError
 from react.events import Call, Purpose
 from react.jobs import Job, T, pass_on, serve
 from react.models.base import Model, Request
-from react.prompt import Prompt
+from react.prompting.prompt import Prompt
 from react.run import Middleware, Run
 from react.tool import Tool, ToolLike, by_name
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from react.events import Call, Event, Finished, Stop, Usage
 from react.run import Run
-from react.typed import validated
+from react.steps.typed import validated
 
 
 @dataclass(frozen=True)

@@ -24,11 +24,11 @@ from react.events import (
 from react.jobs import Job
 from react.levers.repeats import Repeats
 from react.models.base import Model
-from react.prompt import Prompt
+from react.prompting.prompt import Prompt
+from react.prompting.templates import Templates
+from react.prompting.transcript import Transcript
 from react.settings import Settings
-from react.templates import Templates
 from react.tool import Context
-from react.transcript import Transcript
 
 Middleware = Callable[[Any], Job[Any]]
 

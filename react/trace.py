@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from react import events
 from react.errors import UsageError
 from react.events import Delta, Event, Nested, Reset
-from react.files import read_jsonl
+from react.text.files import read_jsonl
 
 FORMAT = 1
 

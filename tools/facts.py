@@ -16,7 +16,7 @@ import regex
 from react import Context, Tool, ToolError, UsageError, tool
 from react.stores.database import Database
 from react.stores.sql import open_database
-from react.text import encodable
+from react.text.escaping import encodable
 
 MAX_LENGTH = 500
 SHOWN = 15

@@ -14,7 +14,7 @@ from react.batch.reading import Fields, encoding_of, read_records
 from react.batch.spreading import Outcomes
 from react.errors import ContextOverflow, ModelError, ReactError, UsageError
 from react.events import Replied, Usage
-from react.text import without_secrets
+from react.text.escaping import without_secrets
 
 MAX_FAILURES_IN_A_ROW = 25
 

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from react.batch.job import Outcome
 from react.events import Usage
-from react.text import printable
+from react.text.escaping import printable
 
 LOG_SECONDS = 30
 

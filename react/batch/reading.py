@@ -13,7 +13,7 @@ from typing import Any
 import regex
 
 from react.errors import UsageError
-from react.files import guess_encoding
+from react.text.files import guess_encoding
 
 Fields = dict[str, Any]
 

@@ -65,6 +65,6 @@ def print_json(value: object) -> None:
 
 
 def report(error: Exception) -> None:
-    from react.text import printable
+    from react.text.escaping import printable
 
     click.echo(f"Error: {printable(' '.join(str(error).splitlines()))}", err=True)

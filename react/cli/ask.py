@@ -9,7 +9,7 @@ import click
 from react.cli import print_json
 from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
 from react.errors import ReactError, UsageError
-from react.files import read_text
+from react.text.files import read_text
 
 
 @click.command()

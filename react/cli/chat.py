@@ -11,7 +11,7 @@ import click
 from react.cli import report
 from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
 from react.errors import ReactError
-from react.files import decode
+from react.text.files import decode
 
 GOODBYES = ("exit", "quit", "退出")
 

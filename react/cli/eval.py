@@ -10,7 +10,7 @@ import click
 from react.cli import print_json
 from react.cli.options import agent_options, build_agent, context_of
 from react.errors import UsageError
-from react.text import printable
+from react.text.escaping import printable
 
 if TYPE_CHECKING:
     from react.batch.spreading import Spread

@@ -7,11 +7,11 @@ import click
 
 from react import parser
 from react.errors import UsageError
-from react.files import read_jsonl, read_text
 from react.models.base import CUT_OFF
 from react.parser.outcome import as_label
 from react.parser.reply import index
-from react.text import encodable, printable
+from react.text.escaping import encodable, printable
+from react.text.files import read_jsonl, read_text
 from react.tool import Tool
 
 COLOURS = {
@@ -104,8 +104,8 @@ def _explain(reply: str, outcome: parser.Outcome, tools: dict[str, Tool], lang: 
     elif isinstance(outcome, parser.Final):
         _row("Final", outcome.answer, "green")
     else:
-        from react.feedback import feedback  # imports Jinja, which only a retry needs
-        from react.templates import Templates
+        from react.prompting.templates import Templates
+        from react.steps.feedback import feedback  # imports Jinja, which only a retry needs
 
         _row("Retry", f"{outcome.fault} at {_place(reply, outcome.span[0])}", "red")
         if outcome.fault == "prose":

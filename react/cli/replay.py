@@ -8,7 +8,7 @@ import click
 
 from react.cli.options import store_option
 from react.cli.traces import load_record
-from react.text import printable
+from react.text.escaping import printable
 
 if TYPE_CHECKING:
     from react.replay import Difference

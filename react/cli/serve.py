@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from react.cli.options import agent_options, build_agent, context_of, store_option
-from react.text import printable
+from react.text.escaping import printable
 
 _COUNT = click.IntRange(min=1)
 

@@ -16,10 +16,10 @@ from react.errors import StoreError, UsageError
 from react.events import ApprovalNeeded, Asked, Call, Event, Failed, Finished
 from react.settings import Settings
 from react.stores import Store, open_store
-from react.text import printable
+from react.text.escaping import printable
 
 if TYPE_CHECKING:
-    from react.approval import Verdict
+    from react.launch.approval import Verdict
 
 
 @click.group()

@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from react.agent import Agent
-from react.approval import Verdict
 from react.console import Printer
 from react.errors import UsageError
 from react.events import (
@@ -26,8 +25,9 @@ from react.events import (
     Reset,
     Usage,
 )
+from react.launch.approval import Verdict
 from react.result import Result
-from react.text import printable
+from react.text.escaping import printable
 
 
 class Turn:

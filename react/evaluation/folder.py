@@ -18,7 +18,7 @@ from react.evaluation.identity import Keys, digest
 from react.evaluation.suite import Task
 from react.evaluation.summary import summarise
 from react.evaluation.trial import Row, evaluate
-from react.files import read_text
+from react.text.files import read_text
 from react.trace import save_trace
 
 MAX_ERRORS_IN_A_ROW = 3

@@ -11,8 +11,8 @@ from typing import Any
 
 from react.agent import Agent
 from react.evaluation.suite import Task
+from react.steps.typed import schema_of
 from react.tool import Tool
-from react.typed import schema_of
 
 
 def digest(*values: Any) -> str:

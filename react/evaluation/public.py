@@ -8,7 +8,7 @@ from typing import Any
 import regex
 
 from react.errors import UsageError
-from react.files import read_jsonl
+from react.text.files import read_jsonl
 
 Fields = dict[str, Any]
 

@@ -13,9 +13,9 @@ from react.errors import UsageError
 from react.evaluation import bfcl, public
 from react.evaluation.paragraphs import search_tool
 from react.evaluation.scoring import Expected, is_expected
-from react.files import read_jsonl, read_text
-from react.loading import load_tools
+from react.text.files import read_jsonl, read_text
 from react.tool import Tool
+from react.tooling.loading import load_tools
 
 
 class Task(BaseModel):

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from react.errors import UsageError
 from react.events import Asked, Event, Finished, Observed, Planned
-from react.files import read_jsonl
+from react.prompting.templates import Templates
+from react.prompting.transcript import Transcript
 from react.settings import Settings
-from react.templates import Templates
+from react.text.files import read_jsonl
 from react.tool import Tool
 from react.trace import load_trace
-from react.transcript import Transcript
 
 MOST_LEARNED = 4
 LEARNED_TOKENS = 400  # twice what one example's observations may take

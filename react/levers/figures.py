@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 _FIGURE = lazy_pattern(r"(?<![\d.])(\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,18}+)(?:\.(\d{1,18}+))?")
 _UNITS = (7, 12, 24, 60, 3600, 1.609344, 2.54, 3.28084, 2.20462, 1024, *(10**n for n in range(1, 10)))

@@ -5,8 +5,8 @@ Any other run is left alone: a reminder after every step made a small model answ
 
 from react.events import Noted, Observed, Planned
 from react.jobs import Job
-from react.patterns import lazy_pattern
 from react.run import Run
+from react.text.patterns import lazy_pattern
 
 LONGEST_QUESTION = 400  # characters; a longer one would cost more to repeat than it brings
 LONG_RESULT = 300  # characters; after more, a small model retells the result and forgets what was asked

@@ -8,10 +8,10 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from react.schemas import Schema, choices_of, flatten
-from react.signature import MAX_DEPTH, alternatives
+from react.steps.typed import schema_of
 from react.tool import Tool
-from react.typed import schema_of
+from react.tooling.schemas import Schema, choices_of, flatten
+from react.tooling.signature import MAX_DEPTH, alternatives
 
 # A thought has no colon or tag, so that no marker can hide in it. A model that is denied what it wants to
 # write makes needless calls or runs on, so there are three ways out: `no-action` before an answer, an `aside`

@@ -1,6 +1,6 @@
 """Tell a reply with no markers that answers the user from one that only promises to."""
 
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 _SENTENCE = lazy_pattern(r"(?:[^.!?:\n。！？：…]|[.:](?=\w))++[.!?:\n。！？：…]*+")
 _PROMISE = lazy_pattern(

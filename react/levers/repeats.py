@@ -4,8 +4,8 @@ import json
 
 from react.events import Event, Noted, Observed, Planned, Rejected
 from react.jobs import Job
-from react.patterns import lazy_pattern
-from react.templates import Templates
+from react.prompting.templates import Templates
+from react.text.patterns import lazy_pattern
 
 STUCK_AFTER = 3  # steps in a row that brought nothing new
 

@@ -10,8 +10,8 @@ import unicodedata
 from react.events import Call, Message, Observed, Rejected
 from react.levers.figures import FEW, Figure, derived, figures, one_step
 from react.parser import Actions, Final
-from react.patterns import lazy_pattern
 from react.run import Run
+from react.text.patterns import lazy_pattern
 
 SMALL = 12  # counts, list numbers and months need no source
 MOST_FIGURES = 40

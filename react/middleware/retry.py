@@ -8,7 +8,7 @@ from react.jobs import Job, Sleep
 from react.middleware.kinds import only
 from react.needs import CallTool
 from react.run import Middleware
-from react.tool_call import Delegate
+from react.steps.tool_call import Delegate
 
 LONGEST_DELAY = 30.0
 # The same arguments would bring these about again. The model may be able to mend them.

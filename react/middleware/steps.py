@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from react.caps import tokens_for_reply
 from react.errors import UsageError
 from react.jobs import Job
 from react.middleware.kinds import only
@@ -12,7 +11,8 @@ from react.models.base import Model, Reply
 from react.models.resolve import resolve_model
 from react.needs import CallModel
 from react.run import Middleware, Run
-from react.tokens import count_messages
+from react.steps.caps import tokens_for_reply
+from react.text.tokens import count_messages
 from react.tool import ToolLike
 
 

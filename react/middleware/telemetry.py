@@ -9,8 +9,8 @@ from react.jobs import Job
 from react.middleware import conventions
 from react.needs import CallModel, CallTool, RunAgent
 from react.run import Middleware, Run
-from react.text import without_secrets
-from react.tool_call import Delegate, Suspended
+from react.steps.tool_call import Delegate, Suspended
+from react.text.escaping import without_secrets
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Span, TracerProvider

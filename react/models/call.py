@@ -14,8 +14,8 @@ from react.models.facts import Facts, Options
 from react.models.faults import Fault
 from react.models.reading import Completion
 from react.models.room import Room
-from react.text import printable
-from react.tokens import count_messages, count_tokens
+from react.text.escaping import printable
+from react.text.tokens import count_messages, count_tokens
 
 Step = Exchange | Pause | Chunk | Restart | Reply
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from react.errors import ModelError, OutOfTime
 from react.events import Message
 from react.models.base import Prices, Reply, Request
-from react.text import printable
+from react.text.escaping import printable
 
 _STYLES = {"system": "magenta", "user": "green", "assistant": "cyan"}
 

@@ -11,7 +11,7 @@ from react.events import Usage
 from react.models.base import CUT_OFF, Chunk
 from react.models.exchange import MAX_BYTES, Exchange, count, dig, items, load
 from react.models.faults import Fault, read_fault
-from react.text import encodable
+from react.text.escaping import encodable
 
 LINGER = 0.2  # seconds to wait after [DONE] for the end of the response, which keeps its connection usable
 _EVENT_STREAM = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry|error|):")

@@ -11,7 +11,7 @@ from react.models.base import Model
 from react.models.endpoint import Endpoint
 from react.models.exchange import Exchange, dig, items
 from react.models.providers import PROVIDERS, Address, ambient_url, locate, split_provider
-from react.text import printable
+from react.text.escaping import printable
 
 _WAYS = (
     "Use --model PROVIDER:NAME (such as openai:gpt-5-mini or ollama:llama3.2), --model NAME --base-url URL,"

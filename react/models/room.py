@@ -9,7 +9,7 @@ from react.models.discovery import OLLAMA_WINDOW, Survey
 from react.models.exchange import Exchange, count, dig
 from react.models.facts import Facts, Options
 from react.models.faults import Fault, read_fault
-from react.tokens import count_messages
+from react.text.tokens import count_messages
 
 LEAST_ROOM = 128  # tokens that a prompt must leave for the reply
 MARGIN = 1.1  # for the error of our token estimate

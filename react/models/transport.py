@@ -25,7 +25,7 @@ from react.models.collector import collector_paused
 from react.models.exchange import Exchange
 from react.models.faults import read_fault
 from react.models.watchdog import watch
-from react.text import encodable
+from react.text.escaping import encodable
 
 with collector_paused():
     import openai

@@ -11,7 +11,7 @@ from react.parser.markers import FLAGS, Marker, line_marker
 from react.parser.outcome import Fault, Retry, Unreadable
 from react.parser.source import Source
 from react.parser.values import decode
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 _ANY_MARKER = line_marker("thought", "action", "answer", "final", "question")
 # Minutes of a meeting have "Question:" and "Action:" lines too, so the action must look like a call.

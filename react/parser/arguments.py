@@ -13,9 +13,9 @@ from react.parser.outcome import Retry, Unreadable
 from react.parser.pairs import POSITIONAL, read_arguments_in
 from react.parser.source import Source
 from react.parser.values import decode
-from react.patterns import lazy_pattern
-from react.schemas import Schema, flatten, listed, properties_of
+from react.text.patterns import lazy_pattern
 from react.tool import Tool
+from react.tooling.schemas import Schema, flatten, listed, properties_of
 
 WRAPPERS = (
     "arguments",

@@ -4,7 +4,7 @@ import regex
 
 from react.parser.markers import FLAGS, Marker, find_marker
 from react.parser.source import MAX_MARKERS, Source
-from react.patterns import Match, lazy_pattern
+from react.text.patterns import Match, lazy_pattern
 
 _STOP_WORD = "|".join("Observation"[:length] for length in range(11, 0, -1))
 STOP_FRAGMENT = lazy_pattern(

@@ -8,7 +8,7 @@ from react.parser.names import same_name
 from react.parser.outcome import Fault, Retry, Unreadable
 from react.parser.source import MAX_DEPTH
 from react.parser.values import Bare
-from react.schemas import (
+from react.tooling.schemas import (
     LIMITS,
     Schema,
     choices_of,

@@ -16,7 +16,7 @@ from react.parser.objects import Meaning, read_object
 from react.parser.outcome import Unreadable
 from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
 from react.parser.source import MAX_CALLS, Source
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 from react.tool import Tool
 
 _BEFORE_NAME = lazy_pattern(r"\s*+(?:```\w*+\h*+\r?\n\s*+)?")

@@ -5,8 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from react.parser.values import CONSTANTS, NUMBER, Bare, decode
-from react.patterns import lazy_pattern
-from react.schemas import Schema, types_of
+from react.text.patterns import lazy_pattern
+from react.tooling.schemas import Schema, types_of
 
 NO_VALUE: Any = object()
 MAX_DIGITS = 1000

@@ -14,7 +14,7 @@ from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
 from react.parser.source import MAX_LENGTH, Source
 from react.parser.strings import QUOTES, read_string
 from react.parser.values import decode, read_any, read_json
-from react.patterns import Match, lazy_pattern
+from react.text.patterns import Match, lazy_pattern
 from react.tool import Tool
 
 # What may stand before an object or a list, such as a fence.

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 WORDS = {
     "input": r"(?:action|tool)[\h_\\-]{0,2}(?:\d{1,3}\h?)?inputs?|(?:行动|动作|工具)(?:输入|参数)|✿ARGS✿",

@@ -5,7 +5,7 @@ from react.parser.names import Tools, find_tool, means_answer
 from react.parser.objects import read_object
 from react.parser.outcome import Unreadable
 from react.parser.source import Source
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 _INPUT = rf"\*{{0,3}}(?:{WORDS['input']})"
 _NAME = lazy_pattern(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", FLAGS)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import regex
 
 from react.parser.outcome import Retry, Span, Unreadable
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 from react.tool import Tool
 
 Tools = Mapping[str, Tool]

@@ -10,7 +10,7 @@ from react.parser.names import Tools, find_tool, unknown_tool
 from react.parser.objects import Meaning, read_object
 from react.parser.source import Source
 from react.parser.values import Bare, put
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 _NAME = lazy_pattern(
     r"""\s*+(?:function<｜tool▁sep｜>|<function=)?"?(?P<name>[\w.-]++)"?(?::\d++)?>?"""

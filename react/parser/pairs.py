@@ -10,7 +10,7 @@ from react.parser.names import same_name
 from react.parser.source import MAX_MARKERS, Source
 from react.parser.strings import STRING, read_string
 from react.parser.values import NOT_DATA, Bare, put, read_any
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 POSITIONAL = "\0"
 """The key of the one value in `tool("x", b=2)` that has no name."""

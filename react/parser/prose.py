@@ -4,7 +4,7 @@ from react.parser.markers import FLAGS, WORDS
 from react.parser.names import Tools
 from react.parser.outcome import Label
 from react.parser.source import Source
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 _OPENING_FENCE = lazy_pattern(r"[\s\ufeff]*+```\w*+\h*+\r?\n")
 _LAST_FENCE = lazy_pattern(r"(?r)```\w{0,12}")

@@ -17,7 +17,7 @@ from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, U
 from react.parser.prose import prose_of, take_without_fences
 from react.parser.source import MAX_CALLS, MAX_LENGTH, MAX_MARKERS, Source
 from react.parser.thinking import after_draft, find_stray_close, opens_thinking, skip_thinking
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 from react.tool import Tool, ToolLike, as_tool
 
 _MAX_DRAFTS = 3

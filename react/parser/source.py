@@ -3,7 +3,7 @@
 from typing import Any
 
 from react.parser.outcome import Fault, Label, Piece, Repair, Retry, Unreadable
-from react.patterns import Match, Pattern, lazy_pattern
+from react.text.patterns import Match, Pattern, lazy_pattern
 
 MAX_LENGTH = 2_000_000
 MAX_DEPTH = 50

@@ -13,7 +13,7 @@ from react.parser.answers import LEFTOVER, NEW_TURN
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN
 from react.parser.outcome import Actions, Final, Piece, Retry
 from react.parser.reply import index, read
-from react.patterns import Match, lazy_pattern
+from react.text.patterns import Match, lazy_pattern
 from react.tool import Tool, ToolLike
 
 Part = Literal["thinking", "thought", "answer"]

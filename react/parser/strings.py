@@ -5,7 +5,7 @@ import json
 import regex
 
 from react.parser.source import Source
-from react.patterns import Match, lazy_pattern
+from react.text.patterns import Match, lazy_pattern
 
 _FAMILIES = {'"': '"', "'": "'", "“": "“”", "”": "“”", "‘": "‘’"}
 QUOTES = frozenset(_FAMILIES)

@@ -6,7 +6,7 @@ from react.parser.answers import in_fence
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, THINK_OPEN, Marker
 from react.parser.outcome import Piece
 from react.parser.source import Source
-from react.patterns import Match, lazy_pattern
+from react.text.patterns import Match, lazy_pattern
 
 _CLOSE = lazy_pattern(rf"(?:{THINK_CLOSE})(?![`\"'”](?<=[`\"'“]</\w++>.))|<\|end\|>", FLAGS)
 _STRAY_CLOSE = lazy_pattern(THINK_CLOSE, FLAGS)

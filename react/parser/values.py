@@ -6,7 +6,7 @@ from typing import Any
 from react.parser.outcome import Unreadable
 from react.parser.source import MAX_DEPTH, Source
 from react.parser.strings import STRING, read_string
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 
 class Bare(str):

@@ -8,7 +8,7 @@ from react.parser.markers import FLAGS, MARKER, THINK_CLOSE
 from react.parser.outcome import Final, as_label
 from react.parser.reply import parse
 from react.parser.strings import may_be_literal
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 from react.tool import Tool
 
 _ESCAPE = lazy_pattern(r"\\(.)")

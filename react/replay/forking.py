@@ -13,7 +13,7 @@ from react.needs import CallModel
 from react.replay.runs import asked, is_step, restore, split_runs
 from react.result import Result
 from react.run import Middleware
-from react.text import encodable
+from react.text.escaping import encodable
 
 
 def fork(

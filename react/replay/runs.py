@@ -9,10 +9,10 @@ from typing import Any, TypeGuard
 from react.agent import Agent
 from react.errors import UsageError
 from react.events import Asked, Event, Message, Planned, Replied, Summarised
+from react.prompting.transcript import Part
 from react.run import Run
 from react.settings import Settings
-from react.tokens import count_messages
-from react.transcript import Part
+from react.text.tokens import count_messages
 
 # They were met or not by the clock and the counts of that day, and the record says which.
 _CAPS = ("max_seconds", "max_total_tokens", "max_cost")

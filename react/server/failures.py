@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from react.errors import ContextOverflow, ModelError, SessionBusy, StoreError, UsageError
-from react.text import printable, without_secrets
+from react.text.escaping import printable, without_secrets
 
 log = logging.getLogger("react.server")
 

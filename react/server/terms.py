@@ -5,19 +5,19 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
-from react.approval import decisions
 from react.events import Finished, Rejected, Replied
 from react.jobs import Job
+from react.launch.approval import decisions
 from react.loop import loop
 from react.needs import CallModel, RunAgent
 from react.parser import Retry, Unreadable, bind, parse, read_value
 from react.parser.write import write_final
-from react.review import REJECTED_CHARS
 from react.run import Run
 from react.server.offer import Offer
 from react.server.request import ChatRequest
 from react.server.schemas import checking
-from react.signature import descriptions, type_of
+from react.steps.review import REJECTED_CHARS
+from react.tooling.signature import descriptions, type_of
 
 
 class _CutShort(Exception):

@@ -8,9 +8,9 @@ from typing import Any
 from hypothesis import strategies as st
 
 from react.events import Call
-from react.schemas import flatten, listed, properties_of, types_of
 from react.testing.corruptions import KEEPING, Corruption
 from react.testing.step import Spec, Step, action_step, answer_step
+from react.tooling.schemas import flatten, listed, properties_of, types_of
 
 Schema = Mapping[str, Any]
 

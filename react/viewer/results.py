@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from react.errors import UsageError
 from react.evaluation.summary import summarise
 from react.evaluation.trial import Row
-from react.files import read_text
+from react.text.files import read_text
 from react.trace import load_trace
 
 

@@ -7,7 +7,7 @@ from react.events import Asked, Failed, Replied, Summarised, Usage
 from react.models.base import Reply
 from react.stores import InProcessStore
 from react.testing import ScriptedModel
-from react.tokens import count_messages
+from react.text.tokens import count_messages
 from tests.support.doors import action, final, is_summary, last_said, scripted, text_of
 
 

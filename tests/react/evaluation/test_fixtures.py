@@ -10,8 +10,8 @@ from react import Agent
 from react.evaluation import evaluate, load_suite
 from react.evaluation.trial import fault_in
 from react.events import Observed
-from react.files import read_jsonl
 from react.testing import ScriptedModel
+from react.text.files import read_jsonl
 
 SUITES = Path(__file__).parents[3] / "fixtures" / "suites"
 DEV, TEST = load_suite(SUITES / "dev.jsonl"), load_suite(SUITES / "test.jsonl")

@@ -8,7 +8,7 @@ from react import Agent, Endpoint, Prices, UsageError
 from react.events import Observed, Replied, Usage
 from react.models.base import Reply
 from react.stores import InProcessStore
-from react.tokens import count_messages
+from react.text.tokens import count_messages
 from tests.support.doors import action, final, is_summary, scripted
 from tests.support.server import SILENCE, Server, keep_alive
 

@@ -1,7 +1,7 @@
 import pytest
 
 from react import UsageError
-from react.files import read_jsonl, read_text
+from react.text.files import read_jsonl, read_text
 
 TEXT = "华东区三月份卖得最好的产品是什么？请列出前三名，并说明它们的销售额。"
 

@@ -7,12 +7,12 @@ import regex
 from react.errors import ContextOverflow
 from react.events import Message, Replied
 from react.jobs import Job
-from react.model_call import call_model
 from react.parser import Final, Retry
 from react.parser.write import write_final
-from react.patterns import lazy_pattern
 from react.run import Run
-from react.text import split_tokens, without_thinking
+from react.steps.model_call import call_model
+from react.text.escaping import split_tokens, without_thinking
+from react.text.patterns import lazy_pattern
 
 SHORTEST_OVERLAP = 10  # characters; fewer may be the same by chance
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from react import UsageError
-from react.loading import load_tools
+from react.tooling.loading import load_tools
 
 SOURCE = """
 from __future__ import annotations

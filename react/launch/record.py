@@ -12,10 +12,10 @@ from react.jobs import Blocking, Job, T, pass_on, serve
 from react.loop import loop
 from react.needs import RunAgent, through
 from react.run import Run
+from react.steps.streaming import settle
+from react.steps.tool_call import not_run
 from react.stores import InProcessStore, Store
-from react.streaming import settle
-from react.text import encodable
-from react.tool_call import not_run
+from react.text.escaping import encodable
 
 FIRST_READ = 256  # events
 

@@ -9,12 +9,12 @@ from typing import Any
 from react.events import Message
 from react.levers.examples import worked_examples
 from react.levers.grammar import grammar_for
+from react.prompting.templates import Templates
 from react.settings import Settings
-from react.signature import descriptions, signature, type_of
-from react.templates import Templates
-from react.tokens import count_messages
+from react.steps.typed import schema_of
+from react.text.tokens import count_messages
 from react.tool import Tool
-from react.typed import schema_of
+from react.tooling.signature import descriptions, signature, type_of
 
 # With many tools each question gets a prompt of its own, but they all share one grammar.
 _grammar_for = functools.lru_cache(maxsize=8)(grammar_for)

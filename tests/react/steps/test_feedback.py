@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from react.events import Call
-from react.feedback import feedback
 from react.parser import Fault, Retry, parse
-from react.templates import Templates
+from react.prompting.templates import Templates
+from react.steps.feedback import feedback
 from tests.support.replies import CASES, TOOLS, is_cut
 
 

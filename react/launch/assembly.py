@@ -7,19 +7,19 @@ from typing import Any
 
 from react.errors import UsageError
 from react.events import Asked
+from react.launch.subagent import SubAgent
 from react.levers.shortlist import Shortlist
 from react.models.base import Model
 from react.models.resolve import resolve_model
-from react.prompt import Prompt
+from react.prompting.prompt import Prompt
+from react.prompting.templates import Templates
+from react.prompting.transcript import Transcript
 from react.run import Middleware, Run
 from react.settings import Settings
+from react.steps.typed import schema_of
 from react.stores import Store, open_store
 from react.stores.base import checked_name
-from react.subagent import SubAgent
-from react.templates import Templates
 from react.tool import Context, Tool, ToolLike, by_name
-from react.transcript import Transcript
-from react.typed import schema_of
 
 
 class Assembly:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from react.events import Asked, Event, Finished, Message, Noted, Observed, Planned, Rejected, Summarised
 from react.parser.write import write_actions, write_final
-from react.templates import Templates
-from react.text import defuse, split_tokens
-from react.tokens import count_messages, count_tokens, head
+from react.prompting.templates import Templates
+from react.text.escaping import defuse, split_tokens
+from react.text.tokens import count_messages, count_tokens, head
 
 
 @dataclass(slots=True)

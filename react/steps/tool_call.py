@@ -18,11 +18,11 @@ from react.events import Call, Observed, Status
 from react.jobs import Abandoned, Invoke, Job
 from react.needs import CallTool, through
 from react.run import Run
-from react.signature import signature
-from react.text import encodable, without_secrets
-from react.tokens import head
+from react.steps.typed import problems
+from react.text.escaping import encodable, without_secrets
+from react.text.tokens import head
 from react.tool import Tool
-from react.typed import problems
+from react.tooling.signature import signature
 
 MAX_YIELDED = 10_000
 

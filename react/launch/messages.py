@@ -6,7 +6,7 @@ from typing import Any
 
 from react.errors import UsageError
 from react.events import Asked, Call, Event, Finished, Observed, Planned
-from react.text import encodable
+from react.text.escaping import encodable
 
 
 def as_events(messages: Sequence[Mapping[str, Any]]) -> tuple[str, list[Event]]:

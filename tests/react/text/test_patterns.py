@@ -8,7 +8,7 @@ import regex
 
 import react.levers
 import react.parser
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 
 def test_it_matches_as_a_compiled_pattern_does():

@@ -1,6 +1,6 @@
 import pytest
 
-from react.tokens import count_tokens, head
+from react.text.tokens import count_tokens, head
 
 # Each text's tokens in SmolLM3's tokenizer (that of Llama 3) and in Qwen's.
 COUNTED = {

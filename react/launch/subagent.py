@@ -6,11 +6,11 @@ from typing import Any
 from react.errors import ToolError
 from react.events import Event, Finished, Nested
 from react.jobs import Job, pass_on, serve
+from react.launch.record import conduct
 from react.needs import CallTool
-from react.record import conduct
 from react.result import can_go_on
 from react.run import Run
-from react.tool_call import Delegate, Suspended
+from react.steps.tool_call import Delegate, Suspended
 
 
 class SubAgent(Delegate):

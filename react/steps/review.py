@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 
 from react.events import Rejected, Replied
-from react.feedback import feedback
 from react.levers.prose import announces_action
 from react.levers.sources import unsourced
 from react.parser import Actions, Final, Outcome, Retry
 from react.run import Run
-from react.signature import type_of
+from react.steps.feedback import feedback
+from react.steps.typed import problems, schema_of, validated
 from react.tool import Tool
-from react.typed import problems, schema_of, validated
+from react.tooling.signature import type_of
 
 REJECTED_CHARS = 600
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, WithJsonSc
 from pydantic.json_schema import GenerateJsonSchema
 
 from react.errors import UsageError
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 from react.tool import Context, Tool
 
 _Prepare = Callable[[dict[str, Any], Context], dict[str, Any]]

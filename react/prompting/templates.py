@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 
 from react.errors import UsageError
-from react.files import read_text
-from react.text import defuse, is_chinese
+from react.text.escaping import defuse, is_chinese
+from react.text.files import read_text
 
 LANGUAGES = ("en", "zh")
 

@@ -2,7 +2,7 @@
 
 import os
 
-from react.patterns import lazy_pattern
+from react.text.patterns import lazy_pattern
 
 _MARKER_LINE = lazy_pattern(
     r"[\n\r\v\f\x85\u2028\u2029]\K[\h\p{Cf}*_#`-]*+"

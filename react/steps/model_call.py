@@ -4,18 +4,18 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from react.caps import check_time, tokens_for_reply
 from react.errors import UsageError
 from react.events import Message, Purpose, Replied, Usage
 from react.jobs import Complete, Job
 from react.models.base import Reply, Request
 from react.needs import CallModel, through
 from react.parser import Outcome
-from react.prompt import Prompt
+from react.prompting.prompt import Prompt
 from react.run import Run
-from react.streaming import ReplyListener, settle
-from react.text import encodable
-from react.tokens import count_messages, count_tokens
+from react.steps.caps import check_time, tokens_for_reply
+from react.steps.streaming import ReplyListener, settle
+from react.text.escaping import encodable
+from react.text.tokens import count_messages, count_tokens
 
 BARE_MARKER = len("\n\nObservation: ")  # a model that stops there has wasted nothing worth a cut
 

@@ -1,0 +1,1 @@
+"""What a model is sent. The words themselves are in `prompts/`."""

@@ -1,0 +1,1 @@
+"""What the loop does in a step: call the model, review its reply, call a tool."""

@@ -1,0 +1,1 @@
+"""Plain text: escaping it, counting it, decoding it and matching it."""
