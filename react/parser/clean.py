@@ -12,8 +12,9 @@ from react.parser.outcome import Actions, Piece
 from react.parser.values import STRICT_JSON
 
 # The thought has none of the characters that a marker needs, and the input has no escapes.
+PLAIN_THOUGHT = r"(?!\s)[^\n:：<\[{◁`]{1,4000}+(?<!\s)"
 _CLEAN = re.compile(
-    r"(?:Thought: ((?!\s)[^\n:：<\[{◁`]{1,4000}+)(?<!\s)\n)?"
+    rf"(?:Thought: ({PLAIN_THOUGHT})\n)?"
     r"Action: ([\w.-]++)\nAction Input: (\{[^\\\n]{1,3000}+)"
 )
 

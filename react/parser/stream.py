@@ -10,9 +10,10 @@ from typing import Literal, cast
 
 from react.events import Delta, Reset
 from react.parser.answers import LEFTOVER, NEW_TURN
+from react.parser.clean import PLAIN_THOUGHT
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN
 from react.parser.outcome import Actions, Final, Piece, Retry
-from react.parser.reply import index, read
+from react.parser.reply import index, parse, read
 from react.text.patterns import Match, lazy_pattern
 from react.tool import Tool, ToolLike
 
@@ -27,6 +28,9 @@ _ENDINGS = {
 }
 _SIGNS = {part: lazy_pattern(source, FLAGS) for part, source in _ENDINGS.items()}
 _LINE_BREAK = lazy_pattern(r"\r?\n")
+# Short cuts for the usual step: where its thought begins and ends, and the rest, which has nothing to show.
+_USUAL_START = lazy_pattern(rf"Thought:(?P<ended> {PLAIN_THOUGHT}(?<!assistant.*)\nAction:)?")
+_USUAL_CALL = lazy_pattern(r" [\w.-]++\nAction Input: \{[^\n]{0,300}+")
 _CONTEXT = 210
 """How far the patterns look behind."""
 
@@ -67,7 +71,7 @@ class ReplyStream:
 
     def close(self, truncated: bool = False) -> list[Delta | Reset]:
         """The deltas that were held back. After these, the answer deltas add up to the answer."""
-        outcome = read(self._slice(0, self._length), self._tools, truncated).outcome
+        outcome = parse(self._slice(0, self._length), self._tools, truncated)
         fault = outcome.fault if isinstance(outcome, Retry) else None
         answer = outcome.answer if isinstance(outcome, Final) else ""
         if isinstance(outcome, Retry) and fault == "cut_off_answer":
@@ -88,6 +92,8 @@ class ReplyStream:
             return False
         offset = max(self._searched - _CONTEXT, 0)
         window = self._slice(offset, self._length)
+        if not self._part and _USUAL_CALL.fullmatch(window, self._searched - offset, partial=True):
+            return False
         sign = _SIGNS[self._part].search(window, self._searched - offset, partial=True)
         self._searched = offset + sign.start() if sign else self._length
         if self._part:
@@ -100,7 +106,11 @@ class ReplyStream:
 
     def _reread(self, end: int, events: list[Delta | Reset]) -> None:
         sign_start, self._searched = self._searched, end
-        reading = read(self._slice(0, end), self._tools, truncated=True)
+        text = self._slice(0, end)
+        if usual := _USUAL_START.fullmatch(text):
+            self._part, self._sent, self._fresh = None if usual["ended"] else "thought", end, True
+            return
+        reading = read(text, self._tools, truncated=True)
         outcome = reading.outcome
         self.invented = isinstance(outcome, Actions) and any(
             repair.name == "made_up_observation" for repair in outcome.repairs

@@ -1,4 +1,5 @@
 import pytest
+import regex
 
 from react.events import Delta, Reset
 from react.parser import Actions, Final, ReplyStream, parse, stream
@@ -109,3 +110,21 @@ def test_rereading_is_linear(monkeypatch):
     reply = "Thought: a\n" * 2000
     feed(ReplyStream(TOOLS), reply, 5)
     assert 0 < sum(lengths) < 20 * len(reply)
+
+
+def test_the_short_cuts_change_no_thought_or_answer(monkeypatch):
+    def heard(reply):
+        listener = ReplyStream(TOOLS)
+        parts = shown(feed(listener, reply, 3) + listener.close())
+        return parts.get("thought"), parts.get("answer")
+
+    replies = [case["reply"] for case in CASES if case["reply"].startswith(("Thought:", "Action:"))]
+    quick = list(map(heard, replies))
+    for name in ("_USUAL_START", "_USUAL_CALL"):
+        monkeypatch.setattr(stream, name, regex.compile("(?!)"))
+    assert quick == list(map(heard, replies))
+
+
+def test_the_usual_step_is_not_read_again(monkeypatch):
+    monkeypatch.delattr(stream, "read")
+    assert shown(feed(ReplyStream(TOOLS), f"Thought: Look it up.\n{OSLO}", 4)) == {"thought": "Look it up."}
