@@ -10,8 +10,19 @@ from typing import Any
 
 from react.steps.typed import schema_of
 from react.tool import Tool
-from react.tooling.schemas import Schema, choices_of, flatten
-from react.tooling.signature import MAX_DEPTH, alternatives
+from react.tooling.schemas import (
+    Schema,
+    branches_of,
+    choices_of,
+    flatten,
+    is_among,
+    items_of,
+    json_type,
+    listed,
+    properties_of,
+    types_of,
+)
+from react.tooling.signature import MAX_DEPTH, MAX_TYPES
 
 # A thought has no colon or tag, so that no marker can hide in it. A model that is denied what it wants to
 # write makes needless calls or runs on, so there are three ways out: `no-action` before an answer, an `aside`
@@ -36,7 +47,6 @@ null ::= "null"
 array ::= "[" (value (", " value)*)? "]"
 object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 """
-_PLAIN = ("string", "integer", "number", "boolean", "null", "array", "object")
 MAX_CALLS = 6
 
 
@@ -71,52 +81,67 @@ class _Rules:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self._names: dict[str, str] = {}
-        self._references: dict[tuple[int, int], tuple[str, Schema]] = {}
+        self._references: dict[tuple[int, int, str], str] = {}
 
     def arguments(self, parameters: Schema) -> str:
-        schema = flatten(parameters)
-        if schema.get("properties") == {} and not schema.get("additionalProperties"):
-            return '"{}"'
-        return self._object(schema, parameters, 0)
+        self._references.clear()
+        schema = flatten(parameters) | {"type": "object", "nullable": False}
+        if schema.get("properties") == {}:  # here that means no arguments; further in, any object
+            schema.setdefault("additionalProperties", False)
+        expression = self._expression(schema, parameters, 0)
+        return f"({expression})" if " | " in expression else expression
 
     def value(self, schema: Any, root: Schema, depth: int) -> str:
         schema = flatten(schema, root)
-        if depth > MAX_DEPTH:
+        if depth > MAX_DEPTH or len(self._references) > MAX_TYPES:
             return "value"
-        if (key := (id(schema), depth)) not in self._references:  # `$ref`s can multiply
-            # The schema is kept too, so that its id is not given to another.
-            self._references[key] = self._rule(self._expression(schema, root, depth + 1)), schema
-        return self._references[key][0]
+        if (key := (id(root), depth, repr(schema))) not in self._references:  # `$ref`s can multiply
+            self._references[key] = self._rule(self._expression(schema, root, depth + 1))
+        return self._references[key]
 
     def _expression(self, schema: Schema, root: Schema, depth: int) -> str:
+        types = types_of(schema)
         if choices := choices_of(schema):
+            choices = [choice for choice in choices if is_among(json_type(choice), types)] or choices
             return " | ".join(_literal(json.dumps(choice, ensure_ascii=False)) for choice in choices)
-        if options := alternatives(schema):
+        options = list(branches_of(schema, root))
+        if not options and len(types) > 1:
+            options = [schema | {"type": name, "nullable": False} for name in types]
+        if options:
             return " | ".join(self.value(option, root, depth) for option in options)
-        if schema.get("properties"):
+        if types == ["object"] or (not types and (properties_of(schema) or listed(schema, "required"))):
             return self._object(schema, root, depth)
-        if schema.get("prefixItems"):
-            items = ' ", " '.join(self.value(item, root, depth) for item in schema["prefixItems"])
-            return f'"[" {items} "]"'
-        if isinstance(schema.get("items"), dict):
-            item = self.value(schema["items"], root, depth)
-            return f'"[" ({item} (", " {item})*)? "]"'
-        return schema["type"] if schema.get("type") in _PLAIN else "value"
+        if types in (["array"], []):
+            first, rest = items_of(schema)
+            if first:
+                items = ' ", " '.join(self.value(item, root, depth) for item in first)
+                return f'"[" {items} "]"'
+            if isinstance(rest, dict):
+                item = self.value(rest, root, depth)
+                return f'"[" ({item} (", " {item})*)? "]"'
+        return types[0] if types else "value"
 
     def _object(self, schema: Schema, root: Schema, depth: int) -> str:
-        """Required fields in the schema's order, then any of the optional ones, each at most once."""
-        if not schema.get("properties") or schema.get("additionalProperties"):
-            return "object"
+        """Required fields in the schema's order, any of the optional ones, then any others that it allows."""
+        fields, names = properties_of(schema) or {}, listed(schema, "required")
+        others = bool(schema.get("patternProperties")) or schema.get("additionalProperties", not fields)
+        fields = fields | {name: others or {} for name in names if name not in fields}
+        if not fields and isinstance(others, bool):
+            return "object" if others else '"{}"'
         required, optional = list[str](), list[str]()
-        for name, field in schema["properties"].items():
+        for name, field in fields.items():
             pair = f"{_literal(json.dumps(name, ensure_ascii=False) + ': ')} {self.value(field, root, depth)}"
-            (required if name in (schema.get("required") or ()) else optional).append(pair)
+            (required if name in names else optional).append(pair)
         rest, openings = "", []  # what may follow a field; the ways to begin when none is required
+        if others is not False:
+            pair = f'string ": " {self.value(others, root, depth)}'
+            rest = self._rule(f'(", " {pair})*')
+            openings.append(f"{pair} {rest}")
         for pair in reversed(optional):
             openings.append(f"{pair} {rest}")
             rest = self._rule(f'(", " {pair})? {rest}')
-        fields = ' ", " '.join(required) + f" {rest}" if required else f"({' | '.join(openings)})?"
-        return self._rule(f'"{{" {fields} "}}"')
+        members = ' ", " '.join(required) + f" {rest}" if required else f"({' | '.join(openings)})?"
+        return self._rule(f'"{{" {members} "}}"')
 
     def _rule(self, expression: str) -> str:
         if expression.isalpha():

@@ -1,6 +1,7 @@
 """Ask a JSON Schema simple questions. A part of it that is malformed allows anything."""
 
 import json
+import math
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
@@ -18,6 +19,15 @@ _TYPES = {
     **dict.fromkeys(["array", "list", "tuple"], "array"),
     **dict.fromkeys(["object", "dict"], "object"),
     "null": "null",
+}
+_TYPE_OF = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+    type(None): "null",
 }
 _NO_RULES = {"$ref", "allOf", "$defs", "definitions", "title", "description", "default"}
 _MAX_INDIRECTION = 16
@@ -84,6 +94,30 @@ def choices_of(schema: Schema) -> list[Any] | None:
     """The only values allowed, if the schema lists them."""
     found = [schema["const"]] if "const" in schema else schema.get("enum")
     return found if isinstance(found, list) else None
+
+
+def branches_of(schema: Schema, root: Schema) -> Iterator[Schema]:
+    """The branches of a union, each with the keywords that stand beside the union."""
+    shared = {key: part for key, part in schema.items() if key not in ("anyOf", "oneOf")}
+    for branch in listed(schema, "anyOf") or listed(schema, "oneOf"):
+        yield merge([shared, flatten(branch, root)])
+
+
+def items_of(schema: Schema) -> tuple[list[Any], Any]:
+    """The schemas of a list's first items, as of a tuple, and the schema of the rest."""
+    if isinstance(items := schema.get("items"), list):
+        return items, schema.get("additionalItems")
+    return listed(schema, "prefixItems"), items
+
+
+def json_type(value: Any) -> str | None:
+    """None for what JSON cannot hold, such as infinity."""
+    return None if type(value) is float and not math.isfinite(value) else _TYPE_OF.get(type(value))
+
+
+def is_among(found: str | None, types: list[str]) -> bool:
+    """Whether a value of the type `found` is allowed by the result of `types_of`."""
+    return found is not None and (not types or found in types or (found == "integer" and "number" in types))
 
 
 def types_of(schema: Schema) -> list[str]:
