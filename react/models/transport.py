@@ -24,6 +24,7 @@ from react.models.base import Chunk
 from react.models.collector import collector_paused
 from react.models.exchange import Exchange
 from react.models.faults import read_fault
+from react.models.pools import pools_of_this_loop
 from react.models.watchdog import watch
 from react.text.escaping import encodable
 
@@ -31,8 +32,6 @@ with collector_paused():
     import openai
 
 CONNECT_SECONDS = 10.0
-# A pool's bookkeeping grows with its connections on every request, so many small pools beat one large one.
-POOL_SIZE, MAX_POOLS = 10, 100
 
 _HEADERS = {"accept": "application/json", "content-type": "application/json", "user-agent": "text-react"}
 _NO_HEADERS = dict.fromkeys(
@@ -61,14 +60,14 @@ def perform(exchange: Exchange) -> Generator[Chunk, None, None]:
 
 
 async def aperform(exchange: Exchange) -> AsyncGenerator[Chunk, None]:
-    pools = await _Pools.of_this_loop(_route(exchange))
-    client = response = None
+    pools = await pools_of_this_loop(_async_client, _route(exchange))
+    pool = response = None
     with _noting_failure(exchange):
         try:
             async with asyncio.timeout(_left(exchange.deadline)):
-                client = await pools.borrow()
+                pool = await pools.borrow()
                 with _sending(exchange):
-                    response = await _send(client, exchange)
+                    response = await _send(pools.client(pool), exchange)
             exchange.status = response.status_code
             body = response.aiter_bytes()
             while data := await _in_time(anext(body, b""), exchange.deadline):
@@ -77,8 +76,8 @@ async def aperform(exchange: Exchange) -> AsyncGenerator[Chunk, None]:
                 if exchange.finished:
                     break
         finally:
-            if client is not None:
-                pools.free.put_nowait(client)
+            if pool is not None:
+                pools.give_back(pool)
             if response is not None:
                 await response.aclose()
 
@@ -231,48 +230,11 @@ def _blocking_client(route: _Route) -> openai.OpenAI:
     return _Client(http_client=http, **_SDK_OPTIONS)
 
 
+def _async_client(route: _Route) -> openai.AsyncOpenAI:
+    hooks: dict[str, list[Any]] = {"request": [_abefore_attempt], "response": [_aafter_attempt]}
+    http = httpx2.AsyncClient(event_hooks=hooks, **_http_options(route))
+    return _AsyncClient(http_client=http, **_SDK_OPTIONS)
+
+
 if hasattr(os, "register_at_fork"):  # a child must not talk on its parent's connections
     os.register_at_fork(after_in_child=_blocking_client.cache_clear)
-
-
-class _Pools:
-    """The clients of one event loop. `free` holds each of them once for every request it has room for."""
-
-    def __init__(self, route: _Route) -> None:
-        self.route = route
-        self.clients: list[openai.AsyncOpenAI] = []
-        self.free: asyncio.LifoQueue[openai.AsyncOpenAI] = asyncio.LifoQueue()
-        self.lifetime = self._live()
-
-    @classmethod
-    async def of_this_loop(cls, route: _Route) -> "_Pools":
-        key = asyncio.get_running_loop(), route
-        if key not in _pools:
-            for old in list(_pools):
-                if old[0].is_closed():
-                    _pools.pop(old, None)
-            _pools[key] = cls(route)
-            await anext(_pools[key].lifetime)
-        return _pools[key]
-
-    async def borrow(self) -> openai.AsyncOpenAI:
-        if self.free.empty() and len(self.clients) < MAX_POOLS:
-            hooks: dict[str, list[Any]] = {"request": [_abefore_attempt], "response": [_aafter_attempt]}
-            http = httpx2.AsyncClient(event_hooks=hooks, **_http_options(self.route))
-            self.clients.append(_AsyncClient(http_client=http, **_SDK_OPTIONS))
-            for _ in range(POOL_SIZE):
-                self.free.put_nowait(self.clients[-1])
-        return await self.free.get()
-
-    async def _live(self) -> AsyncGenerator[None, None]:
-        """A loop closes its suspended generators as it ends: the only notice of that which asyncio gives."""
-        key = asyncio.get_running_loop(), self.route
-        try:
-            yield
-        finally:
-            if _pools.pop(key, None):
-                for client in self.clients:
-                    await client.close()
-
-
-_pools: dict[tuple[asyncio.AbstractEventLoop, _Route], _Pools] = {}
