@@ -31,6 +31,17 @@ class Templates:
         except Exception as error:  # a user's template is code, and can raise anything
             raise UsageError(f"The template {template}.jinja cannot be rendered: {error}") from error
 
+    def phrase(self, template: str, name: str, /, **values: Any) -> str:
+        """One macro of a template. The user's copy may hold only those that it changes."""
+        try:
+            own, ours = (
+                environment.get_template(f"{template}.jinja").module
+                for environment in (self._environment, _built_in(self.lang))
+            )
+            return str(getattr(own if hasattr(own, name) else ours, name)(**values))
+        except Exception as error:
+            raise UsageError(f"{name} in {template}.jinja cannot be rendered: {error}") from error
+
 
 @functools.cache
 def _built_in(lang: str) -> jinja2.Environment:
@@ -40,6 +51,7 @@ def _built_in(lang: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        cache_size=-1,  # keep every template, with no bookkeeping
     )
     environment.globals.clear()  # each render would copy them
     environment.filters.update(json=functools.partial(json.dumps, ensure_ascii=False), defuse=defuse)
@@ -62,5 +74,4 @@ def _overridden(lang: str, folder: Path) -> jinja2.Environment:
             environment.get_template(name)
         except jinja2.TemplateSyntaxError as error:
             raise UsageError(f"{folder / name}, line {error.lineno}: {error.message}") from error
-    environment.tests["chinese"] = is_chinese
     return environment

@@ -23,6 +23,7 @@ from react.text.escaping import encodable, without_secrets
 from react.text.tokens import head
 from react.tool import Tool
 from react.tooling.signature import signature
+from react.tooling.wording import current_templates
 
 MAX_YIELDED = 10_000
 
@@ -85,7 +86,12 @@ def _perform(need: CallTool) -> Job[Any]:
     function = functools.partial(tool.function or tool, **keywords)
     if not inspect.iscoroutinefunction(function):
         function = functools.partial(_read_out, function)
-    return (yield Invoke(function, timeout))
+    outer = current_templates.get()
+    current_templates.set(run.templates)
+    try:
+        return (yield Invoke(function, timeout))
+    finally:
+        current_templates.set(outer)
 
 
 def _read_out(function: Callable[[], Any]) -> Any:
