@@ -9,6 +9,7 @@ from fractions import Fraction
 import regex
 
 from react import ToolError, tool
+from react.tooling.wording import say
 
 from .operations import (
     CONSTANTS,
@@ -58,19 +59,17 @@ _SCALES = {"%": Fraction(1, 100), "°": PI / 180, "万": Fraction(10**4), "亿":
 def calculator(expression: str) -> str:
     """Work out an arithmetic expression: numbers, + - * / ^ % ( ), and functions like sqrt, log, round."""
     if len(expression) > MAX_LENGTH:
-        raise ToolError(f"The expression is longer than {MAX_LENGTH} characters.")
+        raise ToolError(say("calculator.too_long", limit=MAX_LENGTH))
     with decimal.localcontext(PRECISION) as context:
         try:
             value = _Reader(_TOKEN.findall(_plain(expression))).whole()
             return _written(value, exact=not context.flags[decimal.Inexact])
         except ZeroDivisionError:
-            raise ToolError("Division by zero.") from None
+            raise ToolError(say("calculator.division_by_zero")) from None
         except (OverflowError, decimal.Overflow, decimal.Underflow):
-            raise ToolError(
-                f"A number is too large or too small: the limit is {MAX_DIGITS} digits."
-            ) from None
+            raise ToolError(say("calculator.out_of_range", limit=MAX_DIGITS)) from None
         except (ValueError, decimal.InvalidOperation):
-            raise ToolError("The result is undefined: a function got a number outside its domain.") from None
+            raise ToolError(say("calculator.undefined")) from None
 
 
 def _plain(expression: str) -> str:
@@ -84,7 +83,7 @@ def _plain(expression: str) -> str:
         if ",0" in number[0] or not _LIST_FUNCTION.search(text):
             return number[0].replace(",", "")
         if ", " in text:
-            raise ToolError(f"{number[0]} may be one number or several. Leave out thousands separators.")
+            raise ToolError(say("calculator.ambiguous_commas", number=number[0]))
         return number[0]
 
     return _GROUPED.sub(ungrouped, text)
@@ -120,13 +119,11 @@ class _Reader:
 
     def unexpected(self) -> ToolError:
         if not self.next:
-            return ToolError("The expression is incomplete.")
+            return ToolError(say("calculator.incomplete"))
         if self.next[0].isalpha():
             names = ", ".join([*FUNCTIONS, "pi", "e"])
-            return ToolError(
-                f"Unknown name {self.next!r}. Use numbers, without units or variables, and: {names}."
-            )
-        return ToolError(f"Unexpected {self.next!r}. Give one expression of numbers and operators.")
+            return ToolError(say("calculator.unknown_name", name=repr(self.next), names=names))
+        return ToolError(say("calculator.unexpected", token=repr(self.next)))
 
     def whole(self) -> Fraction:
         value = self.sum()
@@ -143,9 +140,7 @@ class _Reader:
             # A desk calculator makes 200 + 10% 220, and a spreadsheet 200.1.
             if self.tokens[start + 1 : self.position] == ["%"] and not is_share:
                 share = f"{self.tokens[start]}%"
-                raise ToolError(
-                    f"{sign} {share} is ambiguous. To change by {share}, write * (1 {sign} {share})."
-                )
+                raise ToolError(say("calculator.ambiguous_share", sign=sign, share=share))
             value = bounded(add(value, term if sign == "+" else -term))
         return value
 
@@ -153,7 +148,7 @@ class _Reader:
         value, symbol = self.signed(), ""
         while self.next in (*_PRODUCTS, *CONSTANTS, *FUNCTIONS, "(", "√"):
             if symbol == "/" and self.next not in _PRODUCTS:  # 6/2(1+2) is 9 to some and 1 to others
-                raise ToolError("A product without * after a division is ambiguous. Add * or parentheses.")
+                raise ToolError(say("calculator.ambiguous_product"))
             symbol = self.take(*_PRODUCTS) or "*"
             value = bounded(Fraction(_PRODUCTS[symbol](value, self.signed())))
         return value
@@ -161,7 +156,7 @@ class _Reader:
     def signed(self) -> Fraction:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise ToolError(f"The expression is nested more than {MAX_DEPTH} deep.")
+            raise ToolError(say("calculator.too_deep", limit=MAX_DEPTH))
         if sign := self.take("+", "-"):
             value = self.signed() * (-1 if sign == "-" else 1)
         elif self.take("√"):
@@ -190,7 +185,7 @@ class _Reader:
             try:
                 return bounded(Fraction(FUNCTIONS[name](*self.arguments())))
             except TypeError:
-                raise ToolError(f"{name} got the wrong number of arguments.") from None
+                raise ToolError(say("calculator.wrong_arguments", name=name)) from None
         if name := self.take(*CONSTANTS):
             return CONSTANTS[name]
         if not regex.match(r"\.?[0-9]", self.next):

@@ -7,6 +7,7 @@ import zoneinfo
 import regex
 
 from react import ToolError, tool
+from react.tooling.wording import say
 
 _OFFSET = regex.compile(r"(?:utc|gmt)?_?([-+])([01]?\d)(?::?([0-5]\d))?")
 # The names that models most often give for zones that the database lists under another.
@@ -40,7 +41,7 @@ def _zone(name: str) -> datetime.tzinfo | None:
         sign, hours, minutes = offset.groups("0")
         return datetime.timezone(datetime.timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
     if key not in _zone_names():
-        raise ToolError(f"Unknown time zone {name!r}. Give an IANA name in English, as Area/City.")
+        raise ToolError(say("clock.unknown_zone", name=repr(name)))
     return zoneinfo.ZoneInfo(_zone_names()[key])
 
 

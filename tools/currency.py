@@ -6,6 +6,7 @@ from decimal import Decimal
 import regex
 
 from react import Tool, ToolError, tool
+from react.tooling.wording import say
 
 from .web import Service
 
@@ -24,7 +25,7 @@ _CODES = {name: code for code, names in _NAMES.items() for name in names}
 
 def currency_tool(base_url: str | None = None) -> Tool:
     """Make `convert_currency` for a Frankfurter server."""
-    advice = {404: "there is no rate for this pair of currencies."}
+    advice = {404: "currency.no_rate"}
     service = Service("Frankfurter", base_url, "REACT_FRANKFURTER_URL", "https://api.frankfurter.dev", advice)
 
     @tool(read_only=True)
@@ -32,7 +33,7 @@ def currency_tool(base_url: str | None = None) -> Tool:
         """Convert money at the latest exchange rate. Currencies are three-letter ISO codes."""
         source, target = _code(from_currency), _code(to_currency)
         if not math.isfinite(amount):
-            raise ToolError("amount must be a number.")
+            raise ToolError(say("currency.not_a_number"))
         if source == target:
             return f"{_plain(amount)} {source} = {_plain(amount)} {target}"
         with service.get(f"/v2/rate/{source}/{target}", {}) as reply:
@@ -48,7 +49,7 @@ def _code(currency: str) -> str:
     name = currency.strip().upper()
     code = _CODES.get(name, name)
     if not regex.fullmatch("[A-Z]{3}", code):
-        raise ToolError(f"{currency!r} is not a three-letter ISO currency code.")
+        raise ToolError(say("currency.not_a_code", currency=repr(currency)))
     return code
 
 

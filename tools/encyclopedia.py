@@ -5,6 +5,7 @@ from typing import Any
 import regex
 
 from react import Tool, ToolError, tool
+from react.tooling.wording import say
 
 from .web import Service, required, shortened
 
@@ -17,7 +18,7 @@ _SCRIPTS = {"ja": r"[\p{Hiragana}\p{Katakana}]", "ko": r"\p{Hangul}", "zh": r"\p
 def wikipedia_tool(language: str | None = None, *, base_url: str | None = None) -> Tool:
     """Make `wikipedia`. Its `language` is the default edition; without one, the query's script decides."""
     edition = language
-    advice = {429: "too many requests. The limit is higher with a contact address in REACT_CONTACT."}
+    advice = {429: "wikipedia.rate_limit"}
     service = Service(
         "Wikipedia", base_url, "REACT_WIKIPEDIA_URL", "https://{language}.wikipedia.org", advice
     )
@@ -25,7 +26,7 @@ def wikipedia_tool(language: str | None = None, *, base_url: str | None = None) 
     def ask(language: str, part: str, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
         with service.get("/w/api.php", _QUERY | params, language) as reply:
             if "error" in reply:
-                raise ToolError(f"Wikipedia refused the request: {shortened(reply['error']['info'], 200)}")
+                raise ToolError(say("wikipedia.refused", reason=shortened(reply["error"]["info"], 200)))
             return {page["title"]: page for page in reply["query"][part]}
 
     @tool(read_only=True)
@@ -40,15 +41,17 @@ def wikipedia_tool(language: str | None = None, *, base_url: str | None = None) 
         code = _edition(language or edition, query)
         titles = list(ask(code, "search", {"list": "search", "srsearch": query, "srlimit": 6}))
         if not titles:
-            raise ToolError(f"No article matches {query!r}. Try fewer or other words.")
+            raise ToolError(say("wikipedia.no_article", query=repr(query)))
         best = query if query in titles else titles[0]
         others = "; ".join(title for title in titles if title != best)
         page = next(iter(ask(code, "pages", _INTRODUCTIONS | {"titles": best}).values()), {})
         if "disambiguation" in page.get("pageprops", {}):
-            text = "This name has several meanings. Search for the one you need."
+            text = say("wikipedia.several_meanings")
         else:
-            text = shortened(page.get("extract") or "The article has no introduction.", MAX_CHARACTERS)
-        return f"{page.get('title', best)}: {text}" + (f"\nOther articles: {others}" if others else "")
+            text = shortened(page.get("extract") or say("wikipedia.no_introduction"), MAX_CHARACTERS)
+        return f"{page.get('title', best)}: {text}" + (
+            "\n" + say("wikipedia.others", titles=others) if others else ""
+        )
 
     return wikipedia
 
@@ -59,7 +62,7 @@ def _edition(language: str | None, query: str) -> str:
     # The code becomes part of a host name. A region or script, as in zh-CN, is no edition of its own.
     code = regex.sub(r"[-_](?:[a-z]{2}|han[st])$", "", language.strip().lower())
     if not regex.fullmatch(r"[a-z]{2,3}(?:-[a-z]{3,9}){0,2}|simple", code):
-        raise ToolError(f"{language!r} is not a two-letter language code.")
+        raise ToolError(say("wikipedia.not_a_language", language=repr(language)))
     return code
 
 

@@ -17,6 +17,7 @@ from react import Context, Tool, ToolError, UsageError, tool
 from react.stores.database import Database
 from react.stores.sql import open_database
 from react.text.escaping import encodable
+from react.tooling.wording import say
 
 MAX_LENGTH = 500
 SHOWN = 15
@@ -61,10 +62,10 @@ class Facts:
         owner = self._owner(context)
         fact = " ".join(encodable(fact).replace("\0", " ").split())
         if not 0 < len(fact) <= MAX_LENGTH:
-            raise ToolError(f"A fact is 1 to {MAX_LENGTH} characters long.")
+            raise ToolError(say("facts.wrong_length", limit=MAX_LENGTH))
         with self._database.transaction("write") as execute:
             execute(_SAVE, owner, hashlib.sha256(fact.casefold().encode()).hexdigest(), fact, time.time())
-        return "Saved."
+        return say("facts.saved")
 
     @tool(read_only=True)
     def recall(self, context: Context, query: str = "") -> str:
@@ -78,10 +79,10 @@ class Facts:
             rows = execute("SELECT fact, noted FROM react_facts WHERE owner = ? ORDER BY noted DESC", owner)
             noted: dict[str, float] = dict(rows.fetchall())
         if not noted:
-            return "Nothing is saved about this user."
+            return say("facts.nothing")
         shown = sorted(_nearest(list(noted), query), key=noted.__getitem__, reverse=True)
         lines = [f"{datetime.date.fromtimestamp(noted[fact])}: {fact}" for fact in shown]
-        return "\n".join([f"{len(shown)} of {len(noted)} facts, newest first:", *lines])
+        return "\n".join([say("facts.heading", shown=len(shown), total=len(noted)), *lines])
 
     def erase(self, user: str | int | UUID) -> int:
         """Delete all of a user's facts, and say how many there were."""
@@ -92,7 +93,7 @@ class Facts:
 
     def _owner(self, context: Context) -> str:
         if (owner := _name(context.get(self._key))) is None:
-            raise ToolError(f"Memory is off: the application has not set {self._key!r} in the run's context.")
+            raise ToolError(say("facts.no_user", key=repr(self._key)))
         return owner
 
     @functools.cached_property

@@ -14,6 +14,7 @@ import regex
 
 from react import Tool, ToolError, tool
 from react.errors import UsageError
+from react.tooling.wording import say
 
 _TOP_TEN = """
     SELECT product, round(sum(amount), 2) AS total FROM sales
@@ -52,7 +53,9 @@ def sales_tool(database: str | Path | None = None) -> Tool:
             rows = connection.execute(_TOP_TEN, (_region_key(region), _month_key(month))).fetchall()
             if not rows:
                 regions, months = _known(connection, "region", str), _known(connection, "month", _month_key)
-                raise ToolError(f"No sales for {region} in {month}. Regions: {regions}. Months: {months}.")
+                raise ToolError(
+                    say("sales.nothing", region=region, month=month, regions=regions, months=months)
+                )
         return [
             {"product": name, "amount": int(total) if total and total % 1 == 0 else total}
             for name, total in rows

@@ -3,13 +3,14 @@
 from typing import Any
 
 from react import Tool, ToolError, tool
+from react.tooling.wording import say
 
 from .web import Service, required, shortened
 
 
 def search_tool(base_url: str | None = None, *, max_results: int = 5) -> Tool:
     """Make `web_search` for the SearXNG server at `base_url`."""
-    advice = {403: "its settings must list json under search.formats."}
+    advice = {403: "search.no_json"}
     service = Service("SearXNG", base_url, "REACT_SEARXNG_URL", advice=advice)
 
     @tool(read_only=True)
@@ -21,8 +22,8 @@ def search_tool(base_url: str | None = None, *, max_results: int = 5) -> Tool:
                 *(f"{rank}. {_hit(page)}" for rank, page in enumerate(reply["results"][:max_results], 1)),
             ]
             if not lines and reply.get("unresponsive_engines"):
-                raise ToolError("No results, but some search engines did not answer.")
-        return "\n".join(lines) or "No results. Try fewer or other words."
+                raise ToolError(say("search.engines_silent"))
+        return "\n".join(lines) or say("search.nothing")
 
     return web_search
 

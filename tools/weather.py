@@ -3,6 +3,7 @@
 import os
 
 from react import Tool, ToolError, tool
+from react.tooling.wording import say
 
 from .weather_services import Day, OpenMeteo, OpenWeatherMap
 from .web import required
@@ -35,11 +36,11 @@ def weather_tools(
             days: How many days after today.
         """
         if days < 0:
-            raise ToolError("days cannot be negative: there is no past weather here.")
+            raise ToolError(say("weather.past"))
         place, forecast = service().days(required(city, "city"), days + 1)
         if not forecast:
-            raise ToolError(f"There is no forecast for {place}.")
-        end = ["The forecast goes no further."] if len(forecast) <= days else []
+            raise ToolError(say("weather.no_forecast", place=place))
+        end = [say("weather.no_further")] if len(forecast) <= days else []
         return "\n".join([f"{place}:", *map(_line, forecast), *end])
 
     return [get_weather, get_forecast]

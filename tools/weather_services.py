@@ -9,6 +9,7 @@ from typing import Any
 import regex
 
 from react import ToolError
+from react.tooling.wording import say
 
 from .web import Service
 
@@ -104,13 +105,13 @@ class OpenMeteo:
         if chinese and not qualifiers:
             places = [place for place in places if place.population]
         if not places:
-            raise ToolError(f"No place is named {name!r}. Try its English name, or a larger city nearby.")
+            raise ToolError(say("weather.no_place", name=repr(name)))
         if chinese:
             places.sort(key=lambda place: -place.population)
         best = max(places, key=lambda place: sum(map(place.lies_in, qualifiers)))
         if any(qualifiers) and not any(map(best.lies_in, qualifiers)):
             known = "; ".join(dict.fromkeys(place.label for place in places[:5]))
-            raise ToolError(f"No place matches {city!r}. There are: {known}.")
+            raise ToolError(say("weather.other_places", city=repr(city), known=known))
         return best.label, {"latitude": best.latitude, "longitude": best.longitude, "timezone": "auto"}
 
 
@@ -139,7 +140,7 @@ class _Place:
 class OpenWeatherMap:
     def __init__(self, api_key: str, base_url: str | None) -> None:
         self._params = {"appid": api_key.strip(), "units": "metric"}
-        advice = {401: "the API key was refused.", 404: "no such city. Try its English name."}
+        advice = {401: "weather.wrong_key", 404: "weather.no_city"}
         self._service = Service(
             "OpenWeatherMap", base_url, "REACT_OPENWEATHERMAP_URL", "https://api.openweathermap.org", advice
         )

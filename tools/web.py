@@ -14,9 +14,14 @@ import httpx2
 import regex
 
 from react import ToolError
+from react.tooling.wording import say
 
 TIMEOUT_SECONDS = 15.0
 MAX_BYTES = 5_000_000
+
+
+class Unavailable(ToolError, ConnectionError):
+    """The service may work a moment later, so `retry_tools` tries again."""
 
 
 @dataclass(frozen=True)
@@ -28,22 +33,23 @@ class Service:
     variable: str
     default: str = ""
     advice: Mapping[int, str] = field(default_factory=dict)
-    """What an HTTP status means at this service."""
+    """The phrase for what an HTTP status means at this service."""
 
     @contextmanager
     def get(self, path: str, params: Mapping[str, Any], language: str = "") -> Iterator[Any]:
         """Yield the reply's JSON. Read it inside the block, so that one of another shape is reported."""
         base = self.given or os.environ.get(self.variable) or self.default
         if not base:
-            raise ToolError(f"{self.name} is not set up: its address goes in {self.variable}.")
+            raise ToolError(say("web.not_set_up", service=self.name, variable=self.variable))
         status, body = self._fetch(base.replace("{language}", language).rstrip("/") + path, params)
         if status != 200:
-            reason = self.advice.get(status) or _reason(body, secret=params.get("appid"))
-            raise ToolError(f"{self.name} answered with HTTP {status}{': ' + reason if reason else '.'}")
+            reason = say(self.advice[status]) if status in self.advice else _reason(body, params.get("appid"))
+            kind = Unavailable if status == 429 or status >= 500 else ToolError
+            raise kind(say("web.status", service=self.name, status=status, reason=reason))
         try:
             yield json.loads(body)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise ToolError(f"{self.name} sent a reply that cannot be read.") from None
+            raise ToolError(say("web.unreadable", service=self.name)) from None
 
     def _fetch(self, url: str, params: Mapping[str, Any]) -> tuple[int, bytes]:
         # Wikimedia asks for the operator's contact, and allows far fewer requests without one.
@@ -57,16 +63,16 @@ class Service:
                 for chunk in reply.iter_bytes():
                     body += chunk
                     if len(body) > MAX_BYTES:
-                        raise ToolError(f"{self.name} sent more than {MAX_BYTES:,} bytes.")
+                        raise ToolError(say("web.too_large", service=self.name, limit=f"{MAX_BYTES:,}"))
                 return reply.status_code, bytes(body)
         except httpx2.TimeoutException:
-            raise ToolError(f"{self.name} did not answer within {TIMEOUT_SECONDS:g} seconds.") from None
+            raise Unavailable(say("web.silent", service=self.name, seconds=f"{TIMEOUT_SECONDS:g}")) from None
         except (httpx2.UnsupportedProtocol, httpx2.InvalidURL):
-            raise ToolError(
-                f"The address of {self.name} is not an http(s) URL, or the input is too long."
-            ) from None
+            raise ToolError(say("web.wrong_address", service=self.name)) from None
         except httpx2.HTTPError as error:
-            raise ToolError(f"{self.name} cannot be reached ({type(error).__name__}).") from None
+            raise Unavailable(
+                say("web.unreachable", service=self.name, reason=type(error).__name__)
+            ) from None
 
 
 def shortened(text: str, limit: int) -> str:
@@ -80,7 +86,7 @@ def shortened(text: str, limit: int) -> str:
 
 def required(text: str, name: str) -> str:
     if not text.strip():
-        raise ToolError(f"{name} is empty.")
+        raise ToolError(say("web.empty", name=name))
     return text.strip()
 
 

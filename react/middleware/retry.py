@@ -23,7 +23,7 @@ def retry_tools(
     Args:
         attempts: In all, the first one included.
         delay: Seconds before the second attempt. It doubles each time, and is jittered.
-        on: The exceptions to retry. By default, all but those in `LASTING`.
+        on: The exceptions to retry. By default, a `ConnectionError` and all that are not in `LASTING`.
     """
     if attempts < 1 or delay < 0:
         raise UsageError("attempts must be at least 1, and delay at least 0.")
@@ -36,7 +36,7 @@ def retry_tools(
             try:
                 return (yield need)
             except Exception as error:
-                passing = not isinstance(error, LASTING) if on is None else isinstance(error, on)
+                passing = _may_pass(error) if on is None else isinstance(error, on)
                 if not passing or ((left := need.run.seconds_left) is not None and left <= pause):
                     raise
             yield Sleep(pause * random.uniform(0.75, 1))
@@ -44,3 +44,7 @@ def retry_tools(
         return (yield need)
 
     return retry
+
+
+def _may_pass(error: Exception) -> bool:
+    return isinstance(error, ConnectionError) or not isinstance(error, LASTING)

@@ -16,18 +16,20 @@ from react.middleware.kinds import only
 from react.middleware.recent import Recent
 from react.needs import CallTool
 from react.run import Middleware
+from react.tool import Tool, as_tool
 
 _PLAIN = str | bytes | int | float | Decimal | UUID | Enum | PurePath | datetime.date | None
 
 
-def cache_tools(*names: str, ttl: float = 300, size: int = 1000) -> Middleware:
+def cache_tools(*tools: Tool | str, ttl: float = 300, size: int = 1000) -> Middleware:
     """Errors are not kept. A call to any tool that is not read-only makes all kept results stale.
 
     Args:
-        names: The tools to cache. By default, all that are read-only.
+        tools: The tools to cache, or their names. By default, all that are read-only.
         ttl: Seconds for which a result is reused.
         size: How many results are kept.
     """
+    names = {tool if isinstance(tool, str) else as_tool(tool).name for tool in tools}
     results = Recent[tuple[Any]](size, ttl)  # boxed, since None is a result too
     writes = itertools.count()
     epoch = next(writes)

@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+from pathlib import Path
 
 import anyio
 import uvicorn
@@ -62,6 +63,8 @@ def crash() -> None:
 
 
 if __name__ == "__main__":
+    if "NO_START" in os.environ and Path(os.environ["NO_START"]).exists():
+        sys.exit("The disk is full.")
     if len(sys.argv) > 1:
         config = uvicorn.Config(server.streamable_http_app(), log_level="critical")
         uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])

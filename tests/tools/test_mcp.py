@@ -1,11 +1,14 @@
 import asyncio
+import functools
 import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -14,14 +17,15 @@ from react.errors import UsageError
 from react.events import Observed
 from react.testing import ScriptedModel
 from react.tool import by_name
-from react.tools import mcp_tools
+from react.tools import mcp_connection, mcp_tools
+from tests.support.served import until
 
 COMMAND = [sys.executable, "-P", str(Path(__file__).with_name("mcp_server.py"))]
 
 
 @contextmanager
-def http_server():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+def http_server(port=0):
+    with socket.create_server(("127.0.0.1", port)) as listener:
         process = subprocess.Popen([*COMMAND, str(listener.fileno())], pass_fds=[listener.fileno()])
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
     with process:
@@ -96,14 +100,34 @@ def test_headers_are_sent(http):
     assert call(http, "header", name="x-token") == "t"
 
 
-def test_a_server_that_dies():
-    with http_server() as url, mcp_tools(url) as over_http, mcp_tools(COMMAND) as over_stdio:
-        for tools in (over_http, over_stdio):
-            for name in ("crash", "pid"):
-                with pytest.raises(ToolError, match="unknown"):
-                    call(tools, name)
+def test_a_command_that_dies_is_started_again_and_no_call_is_repeated(tmp_path):
+    async def together():
+        return await asyncio.gather(*(by_name(tools)["pid"]() for _ in range(3)))
+
+    with mcp_tools(COMMAND, env={"NO_START": str(tmp_path / "broken")}) as tools:
+        with pytest.raises(ToolError, match="unknown"):
+            call(tools, "crash")
+        (second,) = set(asyncio.run(together()))
+
+        (tmp_path / "broken").touch()
+        os.kill(int(second), signal.SIGKILL)  # between two calls
+        until(lambda: tools._connection.ended)
+        with pytest.raises(ToolError, match=r"call was not made.*The disk is full"):
+            call(tools, "note", text="lost")
+        (tmp_path / "broken").unlink()
+        assert call(tools, "note", text="once") == "once"
     with pytest.raises(ToolError, match="is closed"):
-        call(over_stdio, "pid")
+        call(tools, "pid")
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"], ids=["stateless", "with a session"])
+def test_an_http_server_is_found_again_after_its_restart(mode, monkeypatch):
+    monkeypatch.setattr(mcp_connection, "Client", functools.partial(mcp_connection.Client, mode=mode))
+    with http_server() as url, mcp_tools(url) as tools:
+        with pytest.raises(ToolError, match="unknown"):
+            call(tools, "crash")
+        with http_server(urlsplit(url).port):
+            assert call(tools, "note", text="once") == "once"
 
 
 def test_the_server_ends_quietly_when_python_exits():

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from react import ToolError
+from react.middleware import retry_tools
 from react.tools import (
     convert_currency,
     get_forecast,
@@ -16,6 +17,7 @@ from react.tools import (
     web_search,
     wikipedia,
 )
+from tests.support.doors import action, final, scripted
 
 CALLS = {
     "weather": lambda: get_weather("Paris"),
@@ -70,3 +72,11 @@ def test_the_user_agent_carries_the_operators_contact(services, monkeypatch):
     wikipedia("Einstein")
     assert services.requests[0]["agent"].startswith("text-react/")
     assert services.requests[0]["agent"].endswith(" (ops@example.org)")
+
+
+@pytest.mark.parametrize(("status", "attempts"), [(503, 3), (429, 3), (400, 1)])
+def test_a_passing_failure_is_retried_by_default(services, status, attempts):
+    services.always(status, "")
+    replies = action("web_search", query="tea"), final()
+    scripted(*replies, tools=[web_search], middleware=[retry_tools(delay=0)]).run("Tea?")
+    assert len(services.requests) == attempts

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 import regex
 
 from react.errors import UsageError, needs_extra
+from react.tooling.wording import say
 
 from .database import MAX_CELL, NotARead, QueryFailed, Table, TooSlow, UnknownName
 
@@ -68,7 +69,7 @@ class Postgres:
                 cursor.execute(query)  # planned, but not yet run
                 names = [column.name for column in cursor.description or []]
                 if not names:
-                    raise QueryFailed("The query selects no column.")
+                    raise QueryFailed(say("sql.no_column"))
                 # The server cuts the values, so that a huge one is never sent.
                 aliases = [f"c{index}" for index in range(len(names))]
                 cut = ", ".join(f"left({alias}::text, {MAX_CELL + 1})" for alias in aliases)
@@ -100,7 +101,7 @@ def _well_formed(url: str) -> bool:
 
 def _refuse_acting_functions(connection: psycopg.Connection, query: str) -> None:
     if 'u&"' in query.lower():
-        raise QueryFailed("Write names without Unicode escapes.")
+        raise QueryFailed(say("sql.unicode_escapes"))
     words = regex.findall(r"[a-z_][a-z0-9_]*", query.lower())
     if found := connection.execute(_ACTING_FUNCTIONS, [words]).fetchone():
-        raise NotARead(f"The function {found[0]} is not allowed.")
+        raise NotARead(say("sql.function_refused", name=found[0]))

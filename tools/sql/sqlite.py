@@ -14,6 +14,7 @@ from pathlib import Path
 import regex
 
 from react.errors import UsageError
+from react.tooling.wording import say
 
 from .database import MAX_CELL, NotARead, QueryFailed, Table, TooSlow, UnknownName
 
@@ -62,7 +63,7 @@ class SQLite:
         with self._connect() as connection:
             cursor = connection.execute(_QUOTED.sub(_as_name, query))
             if cursor.description is None:
-                raise NotARead("The statement is not a query.")
+                raise NotARead(say("sql.not_a_query"))
             rows: list[Sequence[object]] = [list(map(_cut, row)) for row in itertools.islice(cursor, limit)]
             return [column[0] for column in cursor.description], rows
 

@@ -8,6 +8,7 @@ import regex
 
 from react import Tool, ToolError, tool
 from react.errors import UsageError
+from react.tooling.wording import say
 
 from .database import MAX_CELL, Database, NotARead, QueryFailed, Table, TooSlow, UnknownName
 from .sqlite import SQLite
@@ -36,7 +37,7 @@ def sql_tools(
         tables = source.tables()
         named = [found for found in tables if _bare(found.name) == _bare(table)] or _mentioned(tables, table)
         if not named:
-            raise ToolError(f"There is no table {table}. {_table_names(tables)}")
+            raise ToolError(f"{say('sql.no_table', table=table)} {_table_names(tables)}")
         return "\n\n".join(_schema(source, found) for found in named)
 
     @tool(
@@ -46,22 +47,20 @@ def sql_tools(
     )
     def run_sql(query: str) -> str:
         if len(query) > MAX_QUERY:
-            raise ToolError(f"The query is longer than {MAX_QUERY:,} characters.")
+            raise ToolError(say("sql.too_long", limit=f"{MAX_QUERY:,}"))
         if "\0" in query:  # libpq would drop what follows
-            raise ToolError("The query holds a NUL character.")
+            raise ToolError(say("sql.nul"))
         query = fenced[1] if (fenced := _FENCED.fullmatch(query.strip())) else query
         try:
             return _grid(*source.read(query, max_rows + 1), max_rows, max_characters)
         except UnknownName as error:
             raise ToolError(f"{error}\n{_name_help(source.tables(), query, str(error))}") from None
         except NotARead as error:
-            raise ToolError(f"{error}\nThe database is read-only: only a SELECT can run.") from None
+            raise ToolError(f"{error}\n{say('sql.read_only')}") from None
         except TooSlow:
-            raise ToolError(
-                f"The query was stopped after {timeout:g} seconds. Check its joins and filters."
-            ) from None
+            raise ToolError(say("sql.too_slow", seconds=f"{timeout:g}")) from None
         except QueryFailed as error:
-            raise ToolError(f"{error}\nSend one SELECT in {source.dialect} syntax.") from None
+            raise ToolError(f"{error}\n{say('sql.syntax', dialect=source.dialect)}") from None
 
     return [list_tables, show_schema, run_sql]
 
@@ -93,13 +92,11 @@ def _grid(names: list[str], rows: list[Sequence[object]], max_rows: int, max_cha
             break
         lines.append(line)
     if not rows:
-        lines.append("(no rows)")
+        lines.append(say("sql.no_rows"))
     elif not lines:
-        lines.append("(One row is too long to show. Select fewer columns.)")
+        lines.append(say("sql.row_too_long"))
     elif len(lines) < len(rows):
-        lines.append(
-            f"(Only the first {len(lines)} rows are shown. Use COUNT, WHERE or OFFSET for the rest.)"
-        )
+        lines.append(say("sql.more_rows", count=len(lines)))
     return "\n".join([header, *lines])
 
 
@@ -121,9 +118,11 @@ def _overview(tables: list[Table], max_characters: int) -> str:
 def _schema(source: Database, table: Table) -> str:
     columns = ", ".join(f"{name} {kind}".strip() for name, kind in table.columns.items())
     try:
-        sample = "First rows:\n" + _grid(*source.read(f"SELECT * FROM {table.name} LIMIT 2", 2), 2, 1000)
+        sample = f"{say('sql.first_rows')}\n" + _grid(
+            *source.read(f"SELECT * FROM {table.name} LIMIT 2", 2), 2, 1000
+        )
     except QueryFailed as error:
-        sample = f"Its rows cannot be shown: {error}"
+        sample = say("sql.rows_hidden", reason=error)
     return "\n".join([f"{table.name}({columns})", *table.keys, sample])
 
 
@@ -139,11 +138,11 @@ def _name_help(tables: list[Table], query: str, error: str) -> str:
         if table not in used
         and difflib.get_close_matches(_bare(wanted[1]), map(_bare, table.columns), cutoff=0.85)
     ]
-    lines = ["The query's tables:", *map(_signature, used)] if used else []
+    lines = [say("sql.own_tables"), *map(_signature, used)] if used else []
     if alike:
-        lines += ["Other tables with such a column:", *map(_signature, alike[:3])]
+        lines += [say("sql.other_tables"), *map(_signature, alike[:3])]
     if f'"{wanted[1]}' in query:
-        lines.append("Double quotes are for names. Text goes in single quotes.")
+        lines.append(say("sql.quotes"))
     return "\n".join(lines)
 
 
@@ -152,7 +151,7 @@ def _table_help(tables: list[Table], error: str) -> str:
     by_name = {_bare(table.name): table for table in tables}
     wanted = regex.search(r'(?:table:|relation) "?(?:\w+\.)*(\w+)', error)
     if wanted and (alike := difflib.get_close_matches(_bare(wanted[1]), by_name, 1, cutoff=0.85)):
-        return f"Did you mean {_signature(by_name[alike[0]])}?"
+        return say("sql.did_you_mean", table=_signature(by_name[alike[0]]))
     return _overview(tables, 1500)
 
 
@@ -172,4 +171,4 @@ def _signature(table: Table) -> str:
 
 
 def _table_names(tables: list[Table]) -> str:
-    return f"Tables: {', '.join(table.name for table in tables) or 'none'}"
+    return say("sql.tables", names=", ".join(table.name for table in tables))

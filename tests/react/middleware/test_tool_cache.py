@@ -35,6 +35,12 @@ def test_the_same_call_is_reused_in_later_runs():
     assert [call(a=1, b=2), call(b=2, a=1), call(a=2, b=1)] == ["1", "1", "2"]
 
 
+def test_a_tool_may_be_given_in_place_of_its_name():
+    tools = [counter(), counter("other")]
+    call = caller(tools, cache_tools(tools[0]))
+    assert [call(), call(), call("other"), call("other")] == ["1", "1", "1", "2"]
+
+
 def test_each_context_has_its_own_results():
     call = caller([counter()], cache_tools())
     contexts = [None, *({"user": user} for user in ("a", "b", 1, "1", True, ["a"], {"a": 1}, {"a": 2}))]
