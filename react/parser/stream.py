@@ -10,8 +10,8 @@ from typing import Literal, cast
 
 from react.events import Delta, Reset
 from react.parser.answers import LEFTOVER, NEW_TURN
-from react.parser.clean import PLAIN_THOUGHT
-from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN
+from react.parser.clean import is_plain
+from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN, WORDS
 from react.parser.outcome import Actions, Final, Piece, Retry
 from react.parser.reply import index, parse, read
 from react.text.patterns import Match, lazy_pattern
@@ -28,11 +28,15 @@ _ENDINGS = {
 }
 _SIGNS = {part: lazy_pattern(source, FLAGS) for part, source in _ENDINGS.items()}
 _LINE_BREAK = lazy_pattern(r"\r?\n")
-# Short cuts for the usual step: where its thought begins and ends, and the rest, which has nothing to show.
-_USUAL_START = lazy_pattern(rf"Thought:(?P<ended> {PLAIN_THOUGHT}(?<!assistant.*)\nAction:)?")
-_USUAL_CALL = lazy_pattern(r" [\w.-]++\nAction Input: \{[^\n]{0,300}+")
 _CONTEXT = 210
 """How far the patterns look behind."""
+
+# While a reply is the usual step, there is only its thought to show, less what may be a marker's first word.
+_USUAL = lazy_pattern(r"(?:Thought: [^\n]++\n)?Action: [\w.-]++\nAction Input: \{[^\n]*+")
+_LAST_WORD = lazy_pattern(
+    rf"[*_]{{0,3}}(?<![a-z])(?:{'|'.join(WORDS.values())}|assistant)[\h\d#*_\]】]*+\Z", FLAGS
+)
+_LONGEST_USUAL = 1000  # characters, since each chunk has it matched from the start
 
 # Reading the reply again and again would take quadratic time. So each character that arrives earns this
 # many characters of reading, and a stream that has spent its credit waits. Ordinary replies never do.
@@ -59,13 +63,15 @@ class ReplyStream:
         self._last: Part | None = None
         self._answer: list[str] = []
         self._answer_start = -1
+        self._usual = True
 
     def feed(self, text: str) -> list[Delta | Reset]:
         self._text.seek(self._length)
         self._length += self._text.write(text)
         self._credit += _EARNED * len(text)
         events: list[Delta | Reset] = []
-        while not self.invented and self._advance(events):
+        self._usual = self._usual and self._follow_usual(events)
+        while not (self._usual or self.invented) and self._advance(events):
             pass
         return events
 
@@ -86,14 +92,27 @@ class ReplyStream:
             events.append(Delta("answer", rest))
         return events
 
+    def _follow_usual(self, events: list[Delta | Reset]) -> bool:
+        """A short cut past the parser. Returns whether the reply so far can take it."""
+        text = self._text.getvalue()
+        if len(text) > _LONGEST_USUAL or not _USUAL.fullmatch(text, partial=True):
+            return False
+        line, ended, _ = text.partition("\n")
+        if not line.startswith("Thought: "):
+            return True
+        if not is_plain(line.removeprefix("Thought: ").strip()):
+            return False
+        self._sent = self._sent or len("Thought: ")
+        word = None if ended else _LAST_WORD.search(line, self._sent, partial=True)
+        self._send("thought", word.start() if word else len(line), events)
+        return True
+
     def _advance(self, events: list[Delta | Reset]) -> bool:
         """Send the text up to the next sign. Returns whether that sign could be dealt with too."""
         if not self._spend(self._length - (self._sent if self._part else self._searched)):
             return False
         offset = max(self._searched - _CONTEXT, 0)
         window = self._slice(offset, self._length)
-        if not self._part and _USUAL_CALL.fullmatch(window, self._searched - offset, partial=True):
-            return False
         sign = _SIGNS[self._part].search(window, self._searched - offset, partial=True)
         self._searched = offset + sign.start() if sign else self._length
         if self._part:
@@ -106,11 +125,7 @@ class ReplyStream:
 
     def _reread(self, end: int, events: list[Delta | Reset]) -> None:
         sign_start, self._searched = self._searched, end
-        text = self._slice(0, end)
-        if usual := _USUAL_START.fullmatch(text):
-            self._part, self._sent, self._fresh = None if usual["ended"] else "thought", end, True
-            return
-        reading = read(text, self._tools, truncated=True)
+        reading = read(self._slice(0, end), self._tools, truncated=True)
         outcome = reading.outcome
         self.invented = isinstance(outcome, Actions) and any(
             repair.name == "made_up_observation" for repair in outcome.repairs

@@ -1,5 +1,4 @@
 import pytest
-import regex
 
 from react.events import Delta, Reset
 from react.parser import Actions, Final, ReplyStream, parse, stream
@@ -112,7 +111,7 @@ def test_rereading_is_linear(monkeypatch):
     assert 0 < sum(lengths) < 20 * len(reply)
 
 
-def test_the_short_cuts_change_no_thought_or_answer(monkeypatch):
+def test_the_short_cut_changes_no_thought_or_answer(monkeypatch):
     def heard(reply):
         listener = ReplyStream(TOOLS)
         parts = shown(feed(listener, reply, 3) + listener.close())
@@ -120,8 +119,7 @@ def test_the_short_cuts_change_no_thought_or_answer(monkeypatch):
 
     replies = [case["reply"] for case in CASES if case["reply"].startswith(("Thought:", "Action:"))]
     quick = list(map(heard, replies))
-    for name in ("_USUAL_START", "_USUAL_CALL"):
-        monkeypatch.setattr(stream, name, regex.compile("(?!)"))
+    monkeypatch.setattr(stream, "_LONGEST_USUAL", 0)
     assert quick == list(map(heard, replies))
 
 
