@@ -1,36 +1,30 @@
-"""Read a model's reply: find the markers, read a value, bind it to the tool's schema.
+"""Read a model's reply as `Actions`, a `Final` answer, or a `Retry` that says what is wrong.
 
-Start with `outcome` (what a reply can mean) and `clean` (all three steps for a well-formed call, on one
-page). Any other reply goes to `reply`, which moves a `source.Source` through the text. A reader takes that
-cursor, steps over what it reads, notes each repair on it, and raises `Unreadable` when in doubt.
+The path of one untidy reply:
 
-1. Find the markers
-    reply       `parse`, and the loop from marker to marker
-    markers     what a marker looks like, and where it stands in its line
-    mentions    whether a call is made, or only spoken of
-    thinking    `<think>` blocks
-    answers     where a final answer ends
-    prose       the text between markers, and a reply that has none
+    **Action:** Get Weather
+    **Action Input:** {'city': 'Oslo', 'days': '3',}
+    Observation: 4 °C
 
-2. Read a call
-    calls       what follows `Action:`
-    objects     `{"action": ..., "action_input": ...}`
-    native      `<tool_call>` and other models' own tokens
-    names       which tool or argument a name means
-    inputs      what follows `Action Input:`; it picks one of the next three
-    values      JSON, however sloppy, with `strings` for quotes and backslashes
-    pairs       `a=1, b=2`, and `tool(a=1)`
-    bare        text with no quotes or braces
+1. Markers. `reading` is the loop. It asks `scanner` for the next marker that counts, and gets `**Action:**`.
+   (`markers` knows what one looks like.) Other markers lead to `thinking` or `answers`; the text between
+   them goes to `prose`.
+2. The tool. `calls/` takes `Get Weather`, and `names` matches it to `get_weather`.
+3. The input. `inputs/` reads the braces as {"city": "Oslo", "days": "3"}.
+4. The schema. `binder` checks that against the tool's, and `conversions` turns "3" into 3.
 
-3. Bind it
-    arguments   from whatever was read to one object of arguments
-    binder      that object against the schema, with `conversions` such as "30" to 30
+Back in the loop, the next marker is an observation that the model made up, so the reply ends there.
 
-`stream` shows a reply while it is being written, and `write` is the way back from a step to clean text.
+Every stage moves one cursor, a `source.Source`, over what it reads, and notes each repair on it. A stage in
+doubt raises `Unreadable`, which the loop returns as a `Retry`. None of them guesses.
+
+Read `outcome` first, then `reply`, which has `parse`, and `clean`, which is all four stages on one page for
+a well-formed call. Beside the path, `stream` shows a reply while it is being written, and `write` is the
+way back from a step to clean text.
 """
 
 from react.parser.binder import bind
-from react.parser.inputs import read_value
+from react.parser.inputs.forms import read_value
 from react.parser.outcome import Actions, Fault, Final, Outcome, Repair, Retry, Unreadable
 from react.parser.reply import parse
 from react.parser.stream import ReplyStream

@@ -7,10 +7,10 @@ import regex
 
 from react.parser.binder import bind
 from react.parser.conversions import is_null
+from react.parser.inputs.sloppy_json import decode
 from react.parser.markers import FLAGS, Marker, line_marker
 from react.parser.outcome import Fault, Retry, Unreadable
 from react.parser.source import Source
-from react.parser.values import decode
 from react.text.patterns import lazy_pattern
 
 _ANY_MARKER = line_marker("thought", "action", "answer", "final", "question")

@@ -1,21 +1,24 @@
-"""Bind a value to a JSON Schema, converting it only where nothing is lost."""
+"""Stage 4: bind a value to a JSON Schema, converting it only where nothing is lost."""
 
 import json
 from typing import Any
 
-from react.parser.conversions import NO_VALUE, convert, is_null, literal, type_of
+from react.parser.conversions import NO_VALUE, convert, is_null, literal
+from react.parser.inputs.sloppy_json import Bare
 from react.parser.names import same_name
 from react.parser.outcome import Fault, Retry, Unreadable
 from react.parser.source import MAX_DEPTH
-from react.parser.values import Bare
 from react.tooling.schemas import (
     LIMITS,
     Schema,
+    branches_of,
     choices_of,
     flatten,
+    is_among,
+    items_of,
+    json_type,
     listed,
     matches,
-    merge,
     properties_of,
     types_of,
     within_limits,
@@ -59,8 +62,7 @@ class Binder:
     def _typed(self, value: Any, schema: Schema) -> Any:
         types = types_of(schema)
         plain = literal(value)
-        found = type_of(plain)
-        if found and (not types or found in types or (found == "integer" and "number" in types)):
+        if is_among(json_type(plain), types):
             return plain
         for wanted in types if self._converts else ():
             if (converted := convert(value, wanted, schema)) is not NO_VALUE:
@@ -108,9 +110,7 @@ class Binder:
         raise _fault("unknown_argument", f"{prefix}{key}")
 
     def _bind_list(self, value: list[Any], schema: Schema, path: str, depth: int) -> list[Any]:
-        first, rest = listed(schema, "prefixItems"), schema.get("items")
-        if isinstance(rest, list):
-            first, rest = rest, schema.get("additionalItems")
+        first, rest = items_of(schema)
         return [
             self.bind(item, first[index] if index < len(first) else rest, f"{path}[{index}]", depth + 1)
             for index, item in enumerate(value)
@@ -134,27 +134,23 @@ class Binder:
         key = (id(value), id(branches), self._converts)
         if key not in self._unions:
             self._unions[key] = (value, _wrong(value, schema, path), [])  # in case the union holds itself
-            self._unions[key] = (value, *self._best_branch(value, schema, branches, path, depth))
+            self._unions[key] = (value, *self._best_branch(value, schema, path, depth))
         _, result, repairs = self._unions[key]
         if isinstance(result, Unreadable):
             raise Unreadable(result.retry)
         self.repairs.extend(dict.fromkeys(repairs))
         return result
 
-    def _best_branch(
-        self, value: Any, schema: Schema, branches: list[Any], path: str, depth: int
-    ) -> tuple[Any, list[str]]:
+    def _best_branch(self, value: Any, schema: Schema, path: str, depth: int) -> tuple[Any, list[str]]:
         """A branch that takes the value as it is wins over one that would convert it."""
-        shared = {key: part for key, part in schema.items() if key not in ("anyOf", "oneOf")}
         outer = self._converts, self.repairs
         error = _wrong(value, schema, path)
         try:
             for self._converts in (False, True) if outer[0] else (False,):
-                for branch in branches:
+                for branch in branches_of(schema, self.root):
                     self.repairs = []
-                    part = merge([shared, flatten(branch, self.root)])
                     try:
-                        return self.bind(value, part, path, depth), self.repairs
+                        return self.bind(value, branch, path, depth), self.repairs
                     except Unreadable as failure:
                         if len(failure.retry.argument) > len(error.retry.argument):
                             error = failure

@@ -1,25 +1,15 @@
 """Convert a value to another JSON type, only where nothing is lost."""
 
-import math
 from decimal import Decimal
 from typing import Any
 
-from react.parser.values import CONSTANTS, NUMBER, Bare, decode
+from react.parser.inputs.sloppy_json import CONSTANTS, NUMBER, Bare, decode
 from react.text.patterns import lazy_pattern
-from react.tooling.schemas import Schema, types_of
+from react.tooling.schemas import Schema, json_type, types_of
 
 NO_VALUE: Any = object()
 MAX_DIGITS = 1000
 
-_TYPE_OF = {
-    str: "string",
-    int: "integer",
-    float: "number",
-    bool: "boolean",
-    list: "array",
-    dict: "object",
-    type(None): "null",
-}
 _SEVERAL = lazy_pattern(r"[,，;；、\n]|@[^\s@]++\s[^@]*+@")
 
 
@@ -36,18 +26,13 @@ def literal(value: Any) -> Any:
     return int(value) if set(value).isdisjoint(".eE") else float(value)
 
 
-def type_of(value: Any) -> str | None:
-    """None for what JSON cannot hold, such as infinity."""
-    return None if type(value) is float and not math.isfinite(value) else _TYPE_OF.get(type(value))
-
-
 def is_null(value: Any) -> bool:
     return literal(value) is None
 
 
 def convert(value: Any, wanted: str, schema: Schema) -> Any:
     """The value as the type `wanted`, or `NO_VALUE`."""
-    found = type_of(literal(value))
+    found = json_type(literal(value))
     if wanted == "string":
         is_number = found in ("integer", "number") or (found is None and type(value) is Bare)
         return str(value) if is_number else NO_VALUE
@@ -57,7 +42,7 @@ def convert(value: Any, wanted: str, schema: Schema) -> Any:
         return _to_number(Bare(str(value).strip()), wanted)
     if wanted in ("array", "object") and found == "string" and value.lstrip()[:1] in ("{", "[", "("):
         value = decode(value)
-        found = type_of(value) if isinstance(value, dict | list) else None
+        found = json_type(value) if isinstance(value, dict | list) else None
         if found == wanted:
             return value
     return [value] if wanted == "array" and _is_one_item(value, found, schema.get("items")) else NO_VALUE
@@ -73,9 +58,9 @@ def _is_one_item(value: Any, found: str | None, items: Any) -> bool:
 
 def _to_number(text: Bare, wanted: str) -> Any:
     number = literal(text)
-    if type_of(number) in ("integer", wanted):
+    if json_type(number) in ("integer", wanted):
         return number
-    if type_of(number) != "number":
+    if json_type(number) != "number":
         return NO_VALUE
     exact = Decimal(text)
     return int(exact) if exact == int(exact) else NO_VALUE

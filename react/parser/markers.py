@@ -1,4 +1,4 @@
-"""Find the markers: `Action:` and its kin in any dress, and the tokens of chat templates.
+"""What a marker looks like: `Action:` and its kin in any dress, and the tokens of chat templates.
 
 Every repeat in a pattern that is searched for is bounded, or anchored to the start of a line, so that a
 search takes linear time.
@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from react.parser.source import Source
 from react.text.patterns import lazy_pattern
 
 WORDS = {
@@ -79,6 +80,7 @@ WORD_OR_TOKEN = (
 )
 MARKER = lazy_pattern(rf"{WORD_OR_TOKEN}|(?P<object>{_OBJECT})", FLAGS)
 _KIND = lazy_pattern("|".join(f"(?P<{kind}>{words})" for kind, words in WORDS.items()), FLAGS)
+_SPACE = lazy_pattern(r"\s*+")
 
 # Read backwards from a marker in the middle of a line.
 _BEFORE = lazy_pattern(
@@ -112,6 +114,18 @@ def find_marker(text: str, start: int, end: int | None = None) -> Marker | None:
     kind = _kind(found["word"]) if found["word"] else str(found.lastgroup)
     place = "line" if found["line"] is not None or text[start - 1 : start] == "\n" else _place(text, start)
     return Marker(kind, start, end, place, "" if found["shut"] else found["bold"] or "")
+
+
+def marker_follows(text: str, at: int) -> bool:
+    gap = _SPACE.match(text, at)
+    return bool(gap and MARKER.match(text, gap.end()))
+
+
+def take_marker(source: Source, marker: Marker) -> None:
+    source.pos = marker.start
+    written = source.take_until(marker.end, "marker")
+    if marker.place != "line" or written not in CLEAN:
+        source.repair("marker_style", marker.start)
 
 
 @functools.lru_cache(256)

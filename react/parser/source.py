@@ -14,6 +14,8 @@ _SPACE = lazy_pattern(r"\s*+")
 
 
 class Source:
+    """The cursor that every stage moves. `sees` looks ahead; `take` and `take_until` step forward."""
+
     __slots__ = ("pos", "repairs", "spans", "text", "truncated")
 
     def __init__(self, text: str, truncated: bool = False) -> None:
@@ -47,6 +49,9 @@ class Source:
     def line_end(self) -> int:
         end = self.text.find("\n", self.pos)
         return len(self.text) if end < 0 else end
+
+    def mark(self, label: Label, start: int, end: int) -> None:
+        self.spans.append((label, start, end))
 
     def repair(self, name: str, start: int, end: int | None = None) -> None:
         self.repairs.append(Repair(name, (start, self.pos if end is None else end)))

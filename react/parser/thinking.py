@@ -3,7 +3,7 @@
 import itertools
 
 from react.parser.answers import in_fence
-from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, THINK_OPEN, Marker
+from react.parser.markers import FLAGS, THINK_CLOSE, THINK_OPEN, Marker, marker_follows
 from react.parser.outcome import Piece
 from react.parser.source import Source
 from react.text.patterns import Match, lazy_pattern
@@ -12,15 +12,14 @@ _CLOSE = lazy_pattern(rf"(?:{THINK_CLOSE})(?![`\"'”](?<=[`\"'“]</\w++>.))|<\
 _STRAY_CLOSE = lazy_pattern(THINK_CLOSE, FLAGS)
 _OPEN = lazy_pattern(rf"(?<![`\"'“])(?:{THINK_OPEN})(?!\h?tags?\b)", FLAGS)
 _SPOKEN_OF = lazy_pattern(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
-_GAP = lazy_pattern(r"\s*+")
 
 
 def opens_thinking(text: str, marker: Marker) -> bool:
     return marker.place == "line" or not (marker.place == "quoted" or _SPOKEN_OF.match(text, marker.end))
 
 
-def skip_thinking(source: Source) -> None:
-    """Step from just after the opening tag to just after the closing one."""
+def skip_thinking(source: Source, opening: Marker) -> None:
+    source.take_until(opening.end, "marker")
     start = source.pos
     close = _CLOSE.search(source.text, start)
     source.take_until(close.start() if close else len(source.text), "thinking")
@@ -70,7 +69,7 @@ def _is_text(text: str, close: Match, inside: Piece | None) -> bool:
         return True
     if inside and inside[0] == "input" and text[inside[1]] in "{[(\"'":
         return True
-    if (gap := _GAP.match(text, end)) and MARKER.match(text, gap.end()):
+    if marker_follows(text, end):
         return False
     if inside is None:
         return before.endswith(" ") and after.startswith(" ")

@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterable
 
 from react.events import Call
-from react.parser.clean import is_plain
+from react.parser.inputs.strings import may_be_literal
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE
 from react.parser.outcome import Final, as_label
 from react.parser.reply import parse
-from react.parser.strings import may_be_literal
 from react.text.patterns import lazy_pattern
 from react.tool import Tool
 
@@ -35,7 +34,7 @@ def write_final(thought: str, answer: str) -> str:
 
 def _with_thought(thought: str, step: str, tools: dict[str, Tool]) -> str:
     """A thought that would change how the step is read has its markers put in quotes, or is left out."""
-    if thought and (is_plain(thought) or not (MARKER.search(thought) or _OTHER_SIGN.search(thought))):
+    if thought and not (MARKER.search(thought) or _OTHER_SIGN.search(thought)):
         return f"Thought: {thought}\n{step}"
     quoted = _OTHER_SIGN.sub(r'"\g<0>"', MARKER.sub(r'"\g<0>"', thought))
     for text in (thought, quoted) if thought else ():

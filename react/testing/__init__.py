@@ -1,4 +1,12 @@
-"""Test parsers and agents. All but `ScriptedModel` needs Hypothesis, which is imported on first use."""
+"""Test parsers and agents. All but `ScriptedModel` needs Hypothesis, which is imported on first use.
+
+step          a reply together with what it means
+corruptions   what models do to a step: each keeps its meaning or destroys it
+strategies    draws tools, steps and corrupted steps
+properties    gives those to a parser, and compares what it reads with what was meant
+model         `ScriptedModel`, which says what it was told to
+loop          gives the same steps to a whole agent, through that model
+"""
 
 import importlib
 from typing import Any

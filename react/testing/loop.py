@@ -13,7 +13,7 @@ from react.models.base import Reply, Request
 from react.testing import strategies
 from react.testing.corruptions import DESTROYING
 from react.testing.model import ScriptedModel
-from react.testing.properties import cut_off_calls, settings
+from react.testing.properties import settings
 from react.testing.step import Spec, Step
 from react.tool import Tool
 
@@ -25,7 +25,7 @@ _REPLIES = st.one_of(
     strategies.corrupted(_STEPS),
     strategies.corrupted(_STEPS, DESTROYING),
     strategies.action_steps(_TOOLS, strategies.marker_strings()),
-    cut_off_calls(_TOOLS),
+    strategies.cut_off_calls(_TOOLS),
 )
 
 
@@ -34,13 +34,8 @@ def check_loop(make_agent: Callable[..., Agent] = Agent, examples: int = 30) -> 
 
     `make_agent(model, tools, max_steps=...)` builds the agent, with any settings or middleware to be tested.
     """
-
-    class Conversation(_Conversation):
-        def __init__(self) -> None:
-            super().__init__(make_agent)
-
     limits = hypothesis.settings(settings(examples), stateful_step_count=4)
-    run_state_machine_as_test(Conversation, settings=limits)
+    run_state_machine_as_test(lambda: _Conversation(make_agent), settings=limits)
 
 
 class _Conversation(RuleBasedStateMachine):

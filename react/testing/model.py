@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from react.errors import ModelError
 from react.models.base import Chunk, Prices, Reply, Request
 
-Line = str | Reply | Exception
+Scripted = str | Reply | Exception
 
 
 class ScriptedModel:
@@ -16,7 +16,7 @@ class ScriptedModel:
 
     def __init__(
         self,
-        replies: Iterable[Line] | Callable[[Request], Line],
+        replies: Iterable[Scripted] | Callable[[Request], Scripted],
         *,
         name: str = "scripted",
         window: int | None = None,

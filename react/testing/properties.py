@@ -6,7 +6,6 @@ label: `{"actions": [{"tool": ..., "args": ...}]}`, `{"final": ...}` or `{"retry
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, Protocol
 
 import hypothesis
@@ -16,7 +15,7 @@ from react.events import Delta, Reset
 from react.parser.outcome import Outcome, as_label
 from react.testing import strategies
 from react.testing.corruptions import DESTROYING, KEEPING, Corruption
-from react.testing.step import RETRY, Label, Line, Spec, Step, same
+from react.testing.step import Label, Spec, Step, same
 
 Parser = Callable[[str, list[Spec], bool], Outcome | Label]
 Tools = Sequence[Spec] | None
@@ -105,37 +104,13 @@ def lost_meaning_is_retried(parser: Parser, tools: Tools = None, examples: int =
 
 def cut_off_call_never_runs(parser: Parser, tools: Tools = None, examples: int = EXAMPLES) -> None:
     """A reply that the token limit cut inside its only call is a retry."""
-    reads_as_expected(parser, cut_off_calls(tools), examples)
-
-
-def cut_off_calls(tools: Tools = None) -> st.SearchStrategy[Step]:
-    # A call that lacks only its closing fence or tag is still complete, so those forms are left out.
-    forms = [c for c in KEEPING if c.part == "input" and c.name not in ("fenced_json", "tool_call_tag")]
-    single = strategies.action_steps(tools, most=1)
-    return _cut_off(single | strategies.corrupted(single, forms))
-
-
-@st.composite
-def _cut_off(draw: st.DrawFn, steps: st.SearchStrategy[Step]) -> Step:
-    step = draw(steps)
-    *lines, last = step.lines
-    kept = last.text[: -draw(st.integers(1, len(last.text)))]
-    return replace(step, lines=(*lines, last._replace(text=kept)), expect=RETRY, truncated=True)
+    reads_as_expected(parser, strategies.cut_off_calls(tools), examples)
 
 
 def never_raises(parser: Parser, tools: Tools = None, examples: int = EXAMPLES) -> None:
     """Any text gives a result."""
-    holds(lambda step: read(parser, step), _spliced(strategies.corrupted(strategies.steps(tools))), examples)
-
-
-@st.composite
-def _spliced(draw: st.DrawFn, steps: st.SearchStrategy[Step]) -> Step:
-    """A step with any stretch of it, up to all, replaced by babble."""
-    step = draw(steps)
-    start = draw(st.integers(0, len(step.text)))
-    end = len(step.text) - draw(st.integers(0, len(step.text) - start))
-    text = step.text[:start] + draw(strategies.babble()) + step.text[end:]
-    return Step(step.tools, (Line("", "", text),), RETRY, truncated=draw(st.booleans()))
+    steps = strategies.spliced(strategies.corrupted(strategies.steps(tools)))
+    holds(lambda step: read(parser, step), steps, examples)
 
 
 def markers_stay_text(parser: Parser, tools: Tools = None, examples: int = EXAMPLES) -> None:
@@ -156,18 +131,17 @@ def chunking_does_not_matter(
         listener, answer = stream(list(step.tools)), ""
         events = [event for chunk in chunks for event in listener.feed(chunk)]
         for event in [*events, *listener.close(False)]:
-            answer = (
-                "" if isinstance(event, Reset) else answer + (event.text if event.part == "answer" else "")
-            )
+            if isinstance(event, Reset):
+                answer = ""
+            elif event.part == "answer":
+                answer += event.text
         if answer != (whole := read(parser, step).get("final", "")):
             raise Counterexample(step, repr(whole), f"{answer!r} from the chunks {chunks}")
 
-    steps = strategies.corrupted(strategies.steps(tools)) | strategies.answer_steps(
-        tools, strategies.marker_answers()
-    )
-    holds(
-        check, steps.flatmap(lambda step: st.tuples(st.just(step), strategies.chunkings(step.text))), examples
-    )
+    steps = strategies.corrupted(strategies.steps(tools))
+    steps |= strategies.answer_steps(tools, strategies.marker_answers())
+    cases = steps.flatmap(lambda step: st.tuples(st.just(step), strategies.chunkings(step.text)))
+    holds(check, cases, examples)
 
 
 ALL = (

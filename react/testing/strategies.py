@@ -2,17 +2,25 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from hypothesis import strategies as st
 
 from react.events import Call
 from react.testing.corruptions import KEEPING, Corruption
-from react.testing.step import Spec, Step, action_step, answer_step
-from react.tooling.schemas import flatten, listed, properties_of, types_of
-
-Schema = Mapping[str, Any]
+from react.testing.step import RETRY, Line, Spec, Step, action_step, answer_step
+from react.tooling.schemas import (
+    Schema,
+    branches_of,
+    choices_of,
+    flatten,
+    items_of,
+    listed,
+    properties_of,
+    types_of,
+)
 
 _TOOL_NAMES = ("search", "get_weather", "run_sql", "send_email", "add")
 _ARGUMENT_NAMES = ("query", "city", "count", "path", "name", "items", "is_urgent", "input")
@@ -103,9 +111,9 @@ def arguments(
     def part(inner: Any) -> st.SearchStrategy[Any]:
         return st.deferred(lambda: arguments(inner, text, root))
 
-    if choices := [schema["const"]] if "const" in schema else listed(schema, "enum"):
+    if choices := choices_of(schema):
         return st.sampled_from(choices)
-    if branches := listed(schema, "anyOf") or listed(schema, "oneOf"):
+    if branches := list(branches_of(schema, root)):
         return st.one_of([part(branch) for branch in branches])
     properties, required = properties_of(schema) or {}, listed(schema, "required")
     types = types_of(schema) or ["object" if properties else "string"]
@@ -117,12 +125,13 @@ def arguments(
             {name: part(properties.get(name)) for name in required}, optional=optional
         )
     if types == ["array"]:
-        if fixed := listed(schema, "prefixItems"):
+        fixed, rest = items_of(schema)
+        if fixed:
             return st.tuples(*map(part, fixed)).map(list)
         least = schema.get("minItems", 0)
         unique_by = repr if schema.get("uniqueItems") else None
         most = schema.get("maxItems", least + 3)
-        return st.lists(part(schema.get("items")), min_size=least, max_size=most, unique_by=unique_by)
+        return st.lists(part(rest), min_size=least, max_size=most, unique_by=unique_by)
     return _scalars(types[0], schema, text)
 
 
@@ -189,6 +198,32 @@ def corrupted(
     for corruption in sorted(chosen, key=corruptions.index):
         step = corruption(step) if corruption.applies(step) else step
     return step
+
+
+def cut_off_calls(tools: Sequence[Spec] | None = None) -> st.SearchStrategy[Step]:
+    """Replies that the token limit cut inside their only call."""
+    # A call that lacks only its closing fence or tag is still complete, so those forms are left out.
+    forms = [c for c in KEEPING if c.part == "input" and c.name not in ("fenced_json", "tool_call_tag")]
+    single = action_steps(tools, most=1)
+    return _cut_off(single | corrupted(single, forms))
+
+
+@st.composite
+def _cut_off(draw: st.DrawFn, steps: st.SearchStrategy[Step]) -> Step:
+    step = draw(steps)
+    *lines, last = step.lines
+    kept = last.text[: -draw(st.integers(1, len(last.text)))]
+    return replace(step, lines=(*lines, last._replace(text=kept)), expect=RETRY, truncated=True)
+
+
+@st.composite
+def spliced(draw: st.DrawFn, steps: st.SearchStrategy[Step]) -> Step:
+    """A step with any stretch of it, up to all, replaced by babble."""
+    step = draw(steps)
+    start = draw(st.integers(0, len(step.text)))
+    end = len(step.text) - draw(st.integers(0, len(step.text) - start))
+    text = step.text[:start] + draw(babble()) + step.text[end:]
+    return Step(step.tools, (Line("", "", text),), RETRY, truncated=draw(st.booleans()))
 
 
 @st.composite

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
+from react.parser.inputs.strings import STRING, read_string
 from react.parser.outcome import Unreadable
 from react.parser.source import MAX_DEPTH, Source
-from react.parser.strings import STRING, read_string
 from react.text.patterns import lazy_pattern
 
 

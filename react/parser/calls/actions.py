@@ -7,14 +7,15 @@ from typing import Any
 
 from react.events import Call
 from react.parser.answers import answer_text, read_answer_input
-from react.parser.arguments import NOTHING, argument_names, make_call
-from react.parser.bare import STOP_FRAGMENT, read_bracketed
-from react.parser.inputs import BEFORE_JSON, read_input, refuse_leftovers
-from react.parser.markers import CLEAN, FLAGS, Marker, find_marker
+from react.parser.calls.objects import Meaning, read_object
+from react.parser.inputs.arguments import NOTHING, argument_names, make_call
+from react.parser.inputs.brackets import read_bracketed, read_call_brackets
+from react.parser.inputs.forms import BEFORE_JSON, read_input, refuse_leftovers
+from react.parser.inputs.pairs import read_pairs, sees_pairs
+from react.parser.inputs.unquoted import STOP_FRAGMENT
+from react.parser.markers import FLAGS, Marker, find_marker, take_marker
 from react.parser.names import Tools, find_tool, means_answer, means_no_action, unknown_tool
-from react.parser.objects import Meaning, read_object
 from react.parser.outcome import Unreadable
-from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
 from react.parser.source import MAX_CALLS, Source
 from react.text.patterns import lazy_pattern
 from react.tool import Tool
@@ -48,7 +49,8 @@ def read_action(source: Source, tools: Tools) -> Meaning:
         if source.text[start:end].strip(" \r") != tool.name:
             source.repair("tool_name", start, end)
         source.take_until(end, "tool")
-        return [_read_after_name(source, tool, tools)]
+        with about(tool):
+            return [_read_after_name(source, tool, tools)]
     head = source.sees(_CALL_HEAD)
     tool = find_tool(head["name"], tools) if head and head.end() <= end else None
     # A `Finish` that is listed with no arguments is the old way to give the answer.
@@ -70,7 +72,7 @@ def _end_of_name(source: Source) -> int:
 
 
 @contextmanager
-def _about(tool: Tool) -> Iterator[None]:
+def about(tool: Tool) -> Iterator[None]:
     """A fault in an input names the tool, so that feedback can show a correct call of it."""
     try:
         yield
@@ -80,11 +82,11 @@ def _about(tool: Tool) -> Iterator[None]:
 
 def read_call(source: Source, tool: Tool, marker: Marker | None = None) -> Call:
     start = source.pos
-    with _about(tool):
-        return bound_call(source, tool, read_input(source, tool, marker), start)
+    return take_call(source, tool, read_input(source, tool, marker), start)
 
 
-def bound_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
+def take_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
+    """Label the text from `start` to here as the input, and bind the value that was read from it."""
     end, source.pos = source.pos, start
     source.take_until(end, "input")
     return make_call(source, tool, value, start)
@@ -102,19 +104,12 @@ def _input_marker(source: Source) -> Marker | None:
     return marker
 
 
-def take_marker(source: Source, marker: Marker) -> None:
-    source.pos = marker.start
-    written = source.take_until(marker.end, "marker")
-    if marker.place != "line" or written not in CLEAN:
-        source.repair("marker_style", marker.start)
-
-
 def _read_after_name(source: Source, tool: Tool, tools: Tools) -> Call:
     start = source.pos
     if marker := _input_marker(source):
         if between := source.take_until(marker.start, "discarded"):
             if any(word in tools and word != tool.name for word in _WORD.findall(between)):
-                raise source.fault("ambiguous_action", start, tool=tool.name)  # "No, the calculator."
+                raise source.fault("ambiguous_action", start)  # "No, the calculator."
             source.repair("text_before_input", start)
         take_marker(source, marker)
         return read_call(source, tool, marker)
@@ -124,29 +119,31 @@ def _read_after_name(source: Source, tool: Tool, tools: Tools) -> Call:
         return read_call(source, tool)
     following = find_marker(source.text, source.pos)
     if source.truncated and not following:
-        raise source.fault("cut_off", start, tool=tool.name)
+        raise source.fault("cut_off", start)
     between = source.text[source.pos : following.start if following else None].strip("`\r\n ")
     if between and argument_names(tool) and not source.sees(STOP_FRAGMENT):
-        raise source.fault("bad_input", start, tool=tool.name)  # this text may be the input
+        raise source.fault("bad_input", start)  # this text may be the input
     source.pos = start
     return make_call(source, tool, None, start)
 
 
 def read_inline_calls(source: Source, tool: Tool, tools: Tools) -> list[Call]:
     """Read `tool(a=1)`, `tool[x]` or `tool {...}` from just after the name, and any more that follow it."""
-    calls = [_read_inline_call(source, tool, tools)]
-    while len(calls) <= MAX_CALLS and (more := source.take(_ANOTHER_CALL)):
+    calls = []
+    while True:
+        with about(tool):
+            calls.append(_read_inline_call(source, tool, tools))
+        if len(calls) > MAX_CALLS or not (more := source.take(_ANOTHER_CALL)):
+            return calls
         if not (another := find_tool(more["name"], tools)):
             raise unknown_tool(more["name"], tools, more.span("name"))
-        source.spans.append(("tool", *more.span("name")))
-        calls.append(_read_inline_call(source, another, tools))
-    return calls
+        source.mark("tool", *more.span("name"))
+        tool = another
 
 
 def _read_inline_call(source: Source, tool: Tool, tools: Tools) -> Call:
     start = source.pos
-    with _about(tool):
-        value = _read_inline_value(source, tool)
+    value = _read_inline_value(source, tool)
     source.repair("call_syntax", start)
     # As in `search (to find the year)`.
     is_comment = (
@@ -156,12 +153,12 @@ def _read_inline_call(source: Source, tool: Tool, tools: Tools) -> Call:
     if marker and (is_comment or not value):
         return _read_after_name(source, tool, tools)
     if is_comment:
-        raise source.fault("ambiguous_input", start, tool=tool.name)
-    call = bound_call(source, tool, value, start)
+        raise source.fault("ambiguous_input", start)
+    call = take_call(source, tool, value, start)
     if marker and NOTHING.fullmatch(rest := source.text[marker.end :].partition("\n")[0]) and rest.strip():
         source.take_until(marker.end + len(rest), "discarded")
     elif marker and _read_after_name(source, tool, tools) != call:
-        raise source.fault("ambiguous_input", start, tool=tool.name)
+        raise source.fault("ambiguous_input", start)
     return call
 
 
@@ -210,6 +207,6 @@ def read_finish(source: Source) -> str:
     answer = read_call_brackets(source, ["answer"]) if is_call else read_bracketed(source)
     if "]" in source.text[source.pos : source.line_end()]:
         raise source.fault("ambiguous_input", start)
-    source.spans.append(("answer", start + 1, source.pos - 1))
+    source.mark("answer", start + 1, source.pos - 1)
     source.repair("answer_as_action", start)
     return answer_text(answer)

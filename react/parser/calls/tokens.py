@@ -4,13 +4,15 @@ from typing import Any
 
 import regex
 
-from react.parser.calls import bound_call, read_call, read_inline_calls
-from react.parser.inputs import BEFORE_JSON
+from react.events import Call
+from react.parser.calls.actions import about, read_call, read_inline_calls, take_call
+from react.parser.calls.objects import Meaning, read_object
+from react.parser.inputs.forms import BEFORE_JSON
+from react.parser.inputs.sloppy_json import Bare, put
 from react.parser.names import Tools, find_tool, unknown_tool
-from react.parser.objects import Meaning, read_object
 from react.parser.source import Source
-from react.parser.values import Bare, put
 from react.text.patterns import lazy_pattern
+from react.tool import Tool
 
 _NAME = lazy_pattern(
     r"""\s*+(?:function<｜tool▁sep｜>|<function=)?"?(?P<name>[\w.-]++)"?(?::\d++)?>?"""
@@ -24,7 +26,7 @@ _TAGGED = lazy_pattern(
 _END = lazy_pattern(r"\s*+(?:</(?:function|tool_call|invoke)>|<[|｜](?:call|tool.call.end)[|｜]>)")
 
 
-def read_native(source: Source, tools: Tools) -> Meaning:
+def read_tokens(source: Source, tools: Tools) -> Meaning:
     """Read what follows a call token such as `<tool_call>` or `[TOOL_CALLS]`."""
     start = source.pos
     if source.sees(BEFORE_JSON):
@@ -33,15 +35,18 @@ def read_native(source: Source, tools: Tools) -> Meaning:
         raise source.fault("no_tool", start)
     if not (tool := find_tool(head["name"], tools)):
         raise unknown_tool(head["name"], tools, head.span("name"))
-    source.spans.append(("tool", *head.span("name")))
-    if source.sees(BEFORE_JSON):
-        return [read_call(source, tool)]
+    source.mark("tool", *head.span("name"))
     if source.text.startswith("(", source.pos):
         return read_inline_calls(source, tool, tools)
+    with about(tool):
+        return [read_call(source, tool) if source.sees(BEFORE_JSON) else _read_tagged(source, tool)]
+
+
+def _read_tagged(source: Source, tool: Tool) -> Call:
     start = source.pos
     arguments: dict[str, Any] = {}
     while tagged := source.take(_TAGGED):
         put(source, arguments, tagged["key"], Bare(tagged["value"]), tagged.start())
     if not source.sees(_END):
-        raise source.fault("bad_input", start, tool=tool.name)
-    return [bound_call(source, tool, arguments, start)]
+        raise source.fault("bad_input", start)
+    return take_call(source, tool, arguments, start)

@@ -5,15 +5,17 @@ from typing import Any
 
 import regex
 
-from react.parser.arguments import WRAPPERS, argument_names
-from react.parser.bare import REMARK, ends_input, read_bare, refuse_if_cut_off
 from react.parser.binder import bind
+from react.parser.inputs.arguments import WRAPPERS, argument_names
+from react.parser.inputs.brackets import read_call_brackets
+from react.parser.inputs.pairs import read_pairs, sees_pairs
+from react.parser.inputs.remarks import REMARK
+from react.parser.inputs.sloppy_json import decode, read_any, read_json
+from react.parser.inputs.strings import QUOTES, read_string
+from react.parser.inputs.unquoted import ends_input, read_unquoted, refuse_if_cut_off
 from react.parser.markers import FLAGS, Marker
 from react.parser.names import same_name
-from react.parser.pairs import read_call_brackets, read_pairs, sees_pairs
 from react.parser.source import MAX_LENGTH, Source
-from react.parser.strings import QUOTES, read_string
-from react.parser.values import decode, read_any, read_json
 from react.text.patterns import Match, lazy_pattern
 from react.tool import Tool
 
@@ -47,25 +49,14 @@ _MORE_ARGUMENTS = lazy_pattern(
 def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
     """An object, a list or a string; the empty string if there is no input."""
     if before := source.take(BEFORE_JSON):
-        if before["dress"]:
-            source.repair("fence", before.start("dress"))
-        escaped = source.take(_ESCAPED_JSON)
-        value = decode(f'"{escaped[0]}"') or escaped[0] if escaped else read_json(source)
-        refuse_leftovers(source, tool)
-        return value
-    return _read_without_brackets(source, tool, marker)
-
-
-def _read_without_brackets(source: Source, tool: Tool, marker: Marker | None) -> Any:
+        return _read_json_input(source, tool, before)
     gap = source.skip_space()
     start = source.pos
     names = [*argument_names(tool), *WRAPPERS]
     if opening := source.take(_FENCE):
         return _read_fenced(source, opening)
     if span := source.take(_CODE_SPAN):
-        if not source.sees(_AFTER_STRING):
-            raise source.fault("ambiguous_input", start)
-        source.repair("fence", start)
+        _expect_end(source, "fence", start)
         return _unquoted(span["text"])
     if sees_pairs(source, names):
         return read_pairs(source, names)
@@ -74,22 +65,35 @@ def _read_without_brackets(source: Source, tool: Tool, marker: Marker | None) ->
         if start == len(source.text):
             refuse_if_cut_off(source, start)
         return ""
-    if (call := source.sees(_OWN_CALL)) and (
-        not call["name"] or same_name(call["name"], {tool.name, "dict"})
-    ):
+    call = source.sees(_OWN_CALL)
+    if call and (not call["name"] or same_name(call["name"], {tool.name, "dict"})):
         source.pos = call.end()
         value = read_call_brackets(source, names)
-        if not source.sees(_AFTER_STRING):
-            raise source.fault("ambiguous_input", start)
-        source.repair("call_syntax", start)
+        _expect_end(source, "call_syntax", start)
         refuse_leftovers(source, tool)
         return value
     if source.text[start : start + 1] in QUOTES and (value := _read_quoted(source)) is not None:
         refuse_leftovers(source, tool)
         refuse_if_cut_off(source, start)
         return value
-    text = read_bare(source, marker)
+    text = read_unquoted(source, marker)
     return text.removesuffix(marker.open_bold).rstrip() if marker else text
+
+
+def _read_json_input(source: Source, tool: Tool, before: Match) -> Any:
+    if before["dress"]:
+        source.repair("fence", before.start("dress"))
+    escaped = source.take(_ESCAPED_JSON)
+    value = decode(f'"{escaped[0]}"') or escaped[0] if escaped else read_json(source)
+    refuse_leftovers(source, tool)
+    return value
+
+
+def _expect_end(source: Source, repair: str, start: int) -> None:
+    """What was read from `start` counts as the repair, if it is the whole input."""
+    if not source.sees(_AFTER_STRING):
+        raise source.fault("ambiguous_input", start)
+    source.repair(repair, start)
 
 
 def _read_quoted(source: Source) -> Any:

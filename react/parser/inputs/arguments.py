@@ -8,11 +8,11 @@ import regex
 
 from react.events import Call
 from react.parser.binder import Binder, bind
+from react.parser.inputs.brackets import POSITIONAL, read_arguments_in
+from react.parser.inputs.sloppy_json import decode
 from react.parser.names import fold, same_name
 from react.parser.outcome import Retry, Unreadable
-from react.parser.pairs import POSITIONAL, read_arguments_in
 from react.parser.source import Source
-from react.parser.values import decode
 from react.text.patterns import lazy_pattern
 from react.tool import Tool
 from react.tooling.schemas import Schema, flatten, listed, properties_of

@@ -1,22 +1,18 @@
-"""Read `a=1, b="x"`, `key: value` lines, and the brackets of `tool(...)` and `tool[...]`."""
+"""Read `a=1, b="x"`, and `key: value` lines."""
 
 from collections.abc import Collection
 from typing import Any
 
-import regex
-
-from react.parser.bare import REMARK, ends_input, find_remark, read_bracketed, refuse_if_cut_off
+from react.parser.inputs.remarks import REMARK, find_remark
+from react.parser.inputs.sloppy_json import NOT_DATA, Bare, put, read_any
+from react.parser.inputs.strings import STRING
+from react.parser.inputs.unquoted import ends_input, refuse_if_cut_off
 from react.parser.names import same_name
 from react.parser.source import MAX_MARKERS, Source
-from react.parser.strings import STRING, read_string
-from react.parser.values import NOT_DATA, Bare, put, read_any
 from react.text.patterns import lazy_pattern
 
-POSITIONAL = "\0"
-"""The key of the one value in `tool("x", b=2)` that has no name."""
-
 # `a=`, `a:`, `"a":`, `- a:` or `**a:**`.
-_KEY = lazy_pattern(
+KEY = lazy_pattern(
     r"""(?:[-*]\h)?(?P<dress>["'`]|\*\*|)(?P<key>[\p{L}_][\w\\-]{0,60}+)"""
     r"(?:(?P=dress)\h{0,4}(?P<sign>=(?!=)|:(?!//)|：)|(?<=\*\*\w++)(?P<sign>:)\*\*)\h*+"
 )
@@ -25,24 +21,22 @@ _ANY_PAIR = lazy_pattern(
     r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*+(?<=["']\)?\s{0,9})|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
     r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
 )
-_SEPARATOR = lazy_pattern(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
+SEPARATOR = lazy_pattern(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
 # Where a value with no quotes may end.
 _BREAK = lazy_pattern(r"[\n,，;&()\[\]{}]|(?:,?\hand|\h\|)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
 _SPACED_KEY = lazy_pattern(r"(?<=\h)(\w++):\h")
-_EXPRESSION = lazy_pattern(r"""\w{0,2}["']|[\w.]++\(["']""")
+EXPRESSION = lazy_pattern(r"""\w{0,2}["']|[\w.]++\(["']""")
 _BRACKETED_WORD = lazy_pattern(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
 _CODE = lazy_pattern(r"(?i)(?:select|with|insert|update|delete)\s")
 _AFTER_VALUE = lazy_pattern(r"[.`*]++\h*+(?:\r?\n|\Z)|\#\h|//\h")
 _ABOUT_THE_CALL = lazy_pattern(r"(?i).{0,80}?(?:wait|result|observation|等待|结果)")
 _BLANK_LINE = lazy_pattern(r"\n\h*+\r?\n")
 _BULLETS = lazy_pattern(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
-_CLOSING = lazy_pattern(r"\s*+,?\s*+([)\]])")
-_QUOTED_CALL = lazy_pattern(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+[,)\]]""", regex.DOTALL)
 
 
 def sees_pairs(source: Source, names: Collection[str]) -> bool:
     """`x=5` and `error: disk full` are bare text, unless the tool has an `x` or an `error`."""
-    key = source.sees(_KEY)
+    key = source.sees(KEY)
     return bool(key and (same_name(key["key"], names) or source.sees(_ANY_PAIR)))
 
 
@@ -51,11 +45,11 @@ def read_pairs(source: Source, names: Collection[str], closer: str = "") -> dict
     start = source.pos
     pairs: dict[str, Any] = {}
     for _ in range(MAX_MARKERS):
-        if not (key := source.take(_KEY)):
+        if not (key := source.take(KEY)):
             break
         put(source, pairs, key["key"], _read_value(source, key["key"], names, closer), key.start())
         end = source.pos
-        source.take(_SEPARATOR)
+        source.take(SEPARATOR)
         if not closer and not _goes_on(source, names, end, pairs[key["key"]]):
             source.pos = end
             break
@@ -69,7 +63,7 @@ def read_pairs(source: Source, names: Collection[str], closer: str = "") -> dict
 
 def _goes_on(source: Source, names: Collection[str], end: int, last: Any) -> bool:
     """Whether another pair is here. Other text must be plainly apart from the value that ended at `end`."""
-    key = source.sees(_KEY)
+    key = source.sees(KEY)
     if key and same_name(key["key"], names):
         return True
     if ends_input(source):
@@ -94,7 +88,7 @@ def _read_value(source: Source, key: str, names: Collection[str], closer: str) -
     if source.sees(STRING) or (first in ("{", "[") and not source.sees(_BRACKETED_WORD)):
         return read_any(source, key)
     if bullets := source.take(_BULLETS):
-        return [_unquoted(item.strip()) for item in bullets.captures(1)]
+        return [_list_item(item.strip()) for item in bullets.captures(1)]
     source.pos = _end_of_bare_value(source, names, closer)
     value = source.text[start : source.pos].rstrip().removesuffix(",")
     if value in ("", "|", ">", "|-", ">-", "...") or (closer == ")" and _is_code(value)):
@@ -109,10 +103,10 @@ def _read_value(source: Source, key: str, names: Collection[str], closer: str) -
 
 def _is_code(text: str) -> bool:
     """In a call, a variable or an expression stands for a value that the model has not given."""
-    return bool(NOT_DATA.search(text) or _EXPRESSION.match(text))
+    return bool(NOT_DATA.search(text) or EXPRESSION.match(text))
 
 
-def _unquoted(item: str) -> str:
+def _list_item(item: str) -> str:
     return item[1:-1] if len(item) > 1 and item[0] == item[-1] and item[0] in "\"'" else Bare(item)
 
 
@@ -129,53 +123,8 @@ def _end_of_bare_value(source: Source, names: Collection[str], closer: str) -> i
             depth = max(depth - 1, 0)
         elif sign == "\n" or (sign[0] in "<`" and ends_input(source, found.start())):
             return found.start()
-        elif depth == 0 and (key := _KEY.match(text, found.end() + text.startswith(" ", found.end()))):
+        elif depth == 0 and (key := KEY.match(text, found.end() + text.startswith(" ", found.end()))):
             is_known = same_name(key["key"], names)
             if is_known or (sign != "&" and not _CODE.match(text, source.pos)):
                 return found.start()
     return len(text)
-
-
-def read_call_brackets(source: Source, names: Collection[str]) -> Any:
-    """Read from the `(` or `[` after a tool's name to its partner."""
-    start = source.pos
-    closer = ")" if source.text[start] == "(" else "]"
-    source.pos += 1
-    source.skip_space()
-    value: Any
-    if source.text.startswith(closer, source.pos):
-        value = {}
-    elif sees_pairs(source, names) or (closer == ")" and (key := source.sees(_KEY)) and key["sign"] == "="):
-        value = read_pairs(source, names, closer)
-    elif source.text.startswith("{", source.pos):
-        value = read_any(source)
-    elif source.sees(_QUOTED_CALL):
-        value = read_string(source)
-        source.take(_SEPARATOR)
-        if source.sees(_KEY):
-            value = {POSITIONAL: value, **read_pairs(source, names, closer)}
-    else:
-        source.pos = start
-        text = read_bracketed(source)
-        if closer == ")" and (text in names or _EXPRESSION.match(text)):
-            raise source.fault("bad_input", start)
-        return text
-    if not (closing := source.take(_CLOSING)) or closing[1] != closer:
-        raise source.fault("bad_input", start)
-    return value
-
-
-def read_arguments_in(text: str, tool: str, names: Collection[str]) -> Any:
-    """The pairs or the call of `tool` that a string holds, or None if it is only text."""
-    source = Source(text.strip())
-    key = source.sees(_KEY)
-    if key and same_name(key["key"], names):
-        value = read_pairs(source, names)
-    elif source.text.startswith(f"{tool}("):
-        source.pos = len(tool)
-        value = read_call_brackets(source, names)
-    else:
-        return None
-    if source.pos < len(source.text):
-        raise source.fault("ambiguous_input", source.pos)
-    return value

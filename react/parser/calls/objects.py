@@ -4,11 +4,11 @@ from typing import Any
 
 from react.events import Call
 from react.parser.answers import answer_text
-from react.parser.arguments import NAME_KEYS, WRAPPERS, make_call
-from react.parser.inputs import BEFORE_JSON, refuse_leftovers
+from react.parser.inputs.arguments import NAME_KEYS, WRAPPERS, make_call
+from react.parser.inputs.forms import BEFORE_JSON, refuse_leftovers
+from react.parser.inputs.sloppy_json import read_json
 from react.parser.names import Tools, find_tool, means_answer, means_no_action, unknown_tool
 from react.parser.source import Source
-from react.parser.values import read_json
 
 Meaning = list[Call] | str | None
 """What an action turned out to be: calls, an answer, or nothing."""
@@ -16,7 +16,7 @@ Meaning = list[Call] | str | None
 _ASIDES = {"thought", "thoughts", "reasoning", "id", "type", "index", "step", "observation"}
 
 
-def read_object(source: Source, tools: Tools, marked: bool) -> Meaning:
+def read_object(source: Source, tools: Tools, marked: bool = False) -> Meaning:
     """Read one such object, or a list of them.
 
     Where no marker announced it, an object that describes no call is only text, and None is returned.
@@ -39,9 +39,9 @@ def read_object(source: Source, tools: Tools, marked: bool) -> Meaning:
         elif not means_answer(name) and not means_no_action(name):
             raise unknown_tool(name, tools, (start, source.pos))
         elif means_answer(name) and not calls:
-            source.spans.append(("answer", start, source.pos))
+            source.mark("answer", start, source.pos)
             return answer_text(given)
-    source.spans.append(("input", start, source.pos))
+    source.mark("input", start, source.pos)
     if calls:
         refuse_leftovers(source, tools[calls[-1].tool])
     return calls
