@@ -11,12 +11,14 @@ from react.parser.inputs.sloppy_json import STRICT_JSON
 from react.parser.names import Tools
 from react.parser.outcome import Actions, Piece
 
-# The thought has none of the characters that a marker needs, and the input has no escapes.
-PLAIN_THOUGHT = r"(?!\s)[^\n:：<\[{◁`]{1,4000}+(?<!\s)"
-_CLEAN = re.compile(
-    rf"(?:Thought: ({PLAIN_THOUGHT})\n)?"
-    r"Action: ([\w.-]++)\nAction Input: (\{[^\\\n]{1,3000}+)"
-)
+_PLAIN = re.compile(r"(?!\s)[^\n:：<\[{◁`]{0,4000}+(?<!\s)")
+# The input has no escapes.
+_CLEAN = re.compile(r"(?:Thought: ([^\n]++)\n)?Action: ([\w.-]++)\nAction Input: (\{[^\\\n]{1,3000}+)")
+
+
+def is_plain(thought: str) -> bool:
+    """Whether it has nothing that a marker needs, and no space around it."""
+    return _PLAIN.fullmatch(thought) is not None and "assistant" not in thought
 
 
 def read_clean(reply: str, tools: Tools) -> Actions | None:
@@ -24,7 +26,7 @@ def read_clean(reply: str, tools: Tools) -> Actions | None:
     if found is None:
         return None
     thought, name, written = found.groups("")
-    if (tool := tools.get(name)) is None or "assistant" in thought:
+    if (tool := tools.get(name)) is None or not is_plain(thought):
         return None
     binder = Binder(tool.parameters)
     try:
