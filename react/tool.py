@@ -118,7 +118,9 @@ def as_tool(candidate: ToolLike) -> Tool:
         spec = candidate if function else candidate.get("function", candidate)
         if not isinstance(spec, Mapping) or not isinstance(spec.get("name"), str):
             raise UsageError('A tool\'s description needs a "name".')
-        parameters = spec.get("parameters") or {"type": "object"}
+        # OpenAI, Anthropic and MCP each have their own word for it.
+        schemas = (spec.get(key) for key in ("parameters", "input_schema", "inputSchema"))
+        parameters = next(filter(None, schemas), {"type": "object"})
         return Tool(spec["name"], spec.get("description") or "", parameters, function)
     if callable(candidate):
         return tool(candidate)

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, WithJsonSc
 from pydantic.json_schema import GenerateJsonSchema
 
 from react.errors import UsageError
+from react.text.escaping import without_secrets
 from react.text.patterns import lazy_pattern
 from react.tool import Context, Tool
 
@@ -26,6 +27,7 @@ _HEADINGS = {
 }
 _ARGS = lazy_pattern(r"(?m)^Args:(?:\n\h+.*|\n$)+")
 _ENTRY = lazy_pattern(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（][^()（）\n]*[)）])?\h*(?::(?!/)|：)\h*")
+_SECRET_NAME = lazy_pattern(r"(?i)key$|token$|secret|passw|pwd|credential|auth(?!or(?!iz))|headers$|appid")
 _NUMBER = Annotated[int | float, WithJsonSchema({"type": "number"})]
 _HINT_OF_DEFAULT: dict[type, Any] = {bool: bool, int: _NUMBER, float: _NUMBER}
 
@@ -186,4 +188,15 @@ def _schema_of(model: type[BaseModel]) -> dict[str, Any]:
     if "$ref" in schema:  # a model that holds itself
         schema |= schema["$defs"][schema.pop("$ref").rpartition("/")[2]]
     schema.pop("title", None)
+    for holder in (schema, *schema.get("$defs", {}).values()):
+        for name, field in holder.get("properties", {}).items():
+            if _is_secret(name, field.get("default")):
+                del field["default"]
     return {"properties": {}} | schema
+
+
+def _is_secret(name: str, default: object) -> bool:
+    """Defaults are shown to the model and kept in traces. One that is left out still applies."""
+    if not default or not isinstance(default, str | dict | list):
+        return False
+    return bool(_SECRET_NAME.search(name)) or without_secrets(str(default)) != str(default)

@@ -414,3 +414,24 @@ def test_names_are_unique_but_one_tool_may_be_listed_twice():
     assert by_name([first, first]) == {"same": first}
     with pytest.raises(UsageError, match="Two tools are named same"):
         by_name([first, second])
+
+
+def test_a_default_that_is_a_secret_is_not_shown_and_still_applies(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "from-the-environment")
+
+    class Login(BaseModel):
+        password: str = "hunter2"
+
+    def fetch(
+        login: Login,
+        api_key: str = "hunter2",
+        url: str = "postgresql://me:hunter2@db/shop",
+        pass_: str = "from-the-environment",
+        author: str = "Li",
+    ): ...
+
+    made = tool(fetch)
+    assert "hunter2" not in str(made.spec) and "from-the" not in str(made.spec)
+    assert made.parameters["properties"]["author"]["default"] == "Li"
+    assert made.parameters["required"] == ["login"]
+    assert made.prepare({"login": {}}, Context())["api_key"] == "hunter2"
