@@ -28,7 +28,7 @@ class Guard:
                 raise Failure(401, "invalid_api_key", "Send this server's key as Authorization: Bearer KEY.")
             return caller[:16]
         # A browser names the page in Origin. A page that pointed its own name at us shows in Host.
-        if "origin" in request.headers or not is_loopback(_host(request)):
+        if "origin" in request.headers or not is_loopback(_host(request)) or _from_elsewhere(request):
             message = "Without --api-key this server answers only programs that call it as localhost."
             raise Failure(403, "forbidden_origin", message)
         return "local"
@@ -57,6 +57,13 @@ async def read_body(request: Request, limit: int) -> bytes:
     except (TimeoutError, ClientDisconnect) as error:
         raise Failure(408, "request_timeout", "The request's body did not arrive in time.") from error
     return bytes(body)
+
+
+def _from_elsewhere(request: Request) -> bool:
+    """Through a proxy, or to an ASGI server of the user's own that listens beyond loopback."""
+    if any(name in request.headers for name in ("forwarded", "x-forwarded-for", "x-real-ip", "via")):
+        return True
+    return bool(request.client and not is_loopback(request.client.host.removeprefix("::ffff:")))
 
 
 def _host(request: Request) -> str:

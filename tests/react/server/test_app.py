@@ -90,6 +90,8 @@ def test_an_early_error_has_its_status(stream, error, status, code):
         ({"origin": "null"}, 403),
         ({"host": "rebound.example:8000"}, 403),
         ({"host": "127.0.0.1.rebound.example"}, 403),
+        ({"x-forwarded-for": "127.0.0.1"}, 403),
+        ({"forwarded": "for=127.0.0.1"}, 403),
         ({"content-type": "text/plain"}, 415),
         ({"host": "LOCALHOST:1", "content-type": "application/json; charset=utf-8"}, 200),
         ({"host": "[::1]:8000"}, 200),
@@ -160,3 +162,13 @@ def test_shutdown_waits_for_runs_until_the_grace_is_over(grace, status):
         until(lambda: model.requests)
         server.host.should_exit = True
         assert response.result().status_code == status
+
+
+@pytest.mark.parametrize(("peer", "status"), [("192.0.2.1", 403), ("::ffff:127.0.0.1", 200)])
+def test_without_a_key_only_this_machine_is_served_whatever_hosts_the_app(peer, status):
+    async def ask():  # in this process: the address is only a label
+        transport = httpx2.ASGITransport(create_app(greeter()), client=(peer, 1))
+        async with httpx2.AsyncClient(transport=transport) as client:
+            return await client.get("http://localhost/v1/models")
+
+    assert asyncio.run(ask()).status_code == status
