@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from react import events
 from react.errors import UsageError
 from react.events import Delta, Event, Nested, Reset
-from react.text.files import read_jsonl
+from react.text.files import read_rows
 
 FORMAT = 1
 
@@ -53,11 +53,11 @@ def save_trace(record: Iterable[Event], path: str | Path) -> None:
 
 def load_trace(path: str | Path) -> list[Event]:
     record = []
-    for number, data in read_jsonl(path):
+    for _, where, data in read_rows(path):
         try:
             record.append(decode(data))
         except UsageError as error:
-            raise UsageError(f"{path}, line {number}: {error}") from error
+            raise UsageError(f"{where}: {error}") from error
     return record
 
 

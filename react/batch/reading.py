@@ -13,7 +13,7 @@ from typing import Any
 import regex
 
 from react.errors import UsageError
-from react.text.files import guess_encoding
+from react.text.files import JSON_LIST, guess_encoding, list_items, refuse_binary
 
 Fields = dict[str, Any]
 
@@ -50,8 +50,7 @@ def encoding_of(path: Path) -> str:
     decode = codecs.getincrementaldecoder("utf-8")().decode
     with path.open("rb") as file:
         while sample := file.read(_SAMPLE):
-            if sample.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-                raise UsageError(f"{path} is a workbook or an archive. Save it as CSV or JSONL.")
+            refuse_binary(sample, str(path))
             try:
                 text = decode(sample if b"\0" in sample else (sample := sample + file.readline(_SAMPLE)))
             except UnicodeDecodeError:
@@ -66,9 +65,11 @@ def read_records(path: Path, encoding: str) -> Iterator[Record]:
         head = list(islice(file, HEADER_WITHIN))
         head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
         lines, opening = enumerate(chain(head, file), 1), "".join(head).lstrip()[:1]
-        if regex.match(r"\s*+\[\s*+\{", "".join(head)):
-            raise UsageError(f"{path} is one JSON list. Write one object a line, as jq -c '.[]' does.")
-        if opening == "{" or (path.suffix.lower() in (".jsonl", ".ndjson") and not _header(head)):
+        if JSON_LIST.match("".join(head)):  # the one form that is read whole
+            items = list_items("".join(chain(head, file)), str(path))
+            for number, item in enumerate(items, 1):
+                yield _json_record(number, f"{json.dumps(item, ensure_ascii=False)}\n")
+        elif opening == "{" or (path.suffix.lower() in (".jsonl", ".ndjson") and not _header(head)):
             yield from (_json_record(number, line) for number, line in lines if line.strip())
         elif header := _header(head):
             yield from _table_records(islice(lines, header[0] + 1, None), *header[1:])

@@ -43,13 +43,25 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:  # one line, like every other failure
+            report(f"{error.format_message()} (see `{(error.ctx or ctx).command_path} --help`)")
+            ctx.exit(2)
         except (ReactError, OSError) as error:
             report(error)
             ctx.exit(2 if isinstance(error, UsageError) else 1)
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    cls=_Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 110,
+        "token_normalize_func": lambda word: word.lower().replace(
+            "_", "-"
+        ),  # as the Python keywords are spelt
+    },
 )
 @click.version_option(package_name="text-react")
 def main() -> None:
@@ -64,7 +76,7 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"))
 
 
-def report(error: Exception) -> None:
+def report(error: Exception | str) -> None:
     from react.text.escaping import printable
 
     click.echo(f"Error: {printable(' '.join(str(error).splitlines()))}", err=True)

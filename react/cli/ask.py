@@ -1,18 +1,18 @@
 """`react ask`: one run."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 from react.cli import print_json
-from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
+from react.cli.options import agent_options, build_agent, context_of, session_of, session_option, store_option
+from react.cli.traces import check_trace
 from react.errors import ReactError, UsageError
 from react.text.files import read_text
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @click.argument("question")
 @click.option("--json", "as_json", is_flag=True, help="Print one object with answer, stop and usage.")
 @click.option(
@@ -34,17 +34,17 @@ def ask(question: str, as_json: bool, trace: str | None, quiet: bool, **options:
 
     turn = None
     try:
+        if extra := click.get_current_context().args:
+            raise UsageError(
+                f"{extra[0]!r} is left over. Put the question in quotes, and commas between tools."
+            )
         question = read_text("-").replace("\r\n", "\n").strip() if question == "-" else question
         if not question.strip():
             raise UsageError("The question is empty.")
-        if trace == "-":
-            raise UsageError("--trace needs a file's name, since the answer goes to stdout.")
-        if trace and not Path(trace).parent.is_dir():
-            raise UsageError(f"The folder for {trace} does not exist.")
-        if options["session"] is None:
-            options["store"] = None  # a session in this process, only so that approval can resume the run
+        check_trace(trace, options)
+        session = session_of(options)
         context, printer = context_of(options), Printer(trace=not quiet, answer=not as_json)
-        turn = Turn(build_agent(options), options["session"] or "ask", context, printer)
+        turn = Turn(build_agent(options), session, context, printer)
         finished = turn.ask(question)
         if as_json:
             print_json(turn.report(finished))

@@ -9,21 +9,13 @@ from typing import Any
 
 import click
 
-from react.cli.options import agent_options, build_agent, context_of
+from react.cli.options import COUNT, agent_options, build_agent, context_of
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.argument("target", metavar="OUT", type=click.Path(dir_okay=False, writable=True, path_type=Path))
-@click.option(
-    "--concurrency",
-    "-j",
-    type=click.IntRange(min=1),
-    default=8,
-    show_default=True,
-    help="Rows at once.",
-    metavar="N",
-)
+@click.option("--concurrency", "-j", type=COUNT, default=8, metavar="N", help="Rows at once. [default: 8]")
 @click.option("--ray", metavar="ADDRESS", help="Run the rows on this Ray cluster: HOST:PORT, or auto.")
 @click.option("--encoding", help="The input's, such as gb18030 or cp1252. [default: UTF-8, or a guess]")
 @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from react.cli import report
-from react.cli.options import agent_options, build_agent, context_of, session_option, store_option
+from react.cli.options import agent_options, build_agent, context_of, session_of, session_option, store_option
 from react.errors import ReactError
 from react.text.files import decode
 
@@ -29,12 +29,11 @@ def chat(quiet: bool, **options: Any) -> None:
     from react.cli.turn import Turn
     from react.console import Printer
 
-    if options["session"] is None:
-        options["store"] = None
+    session = session_of(options)
     context, agent = context_of(options), build_agent(options)
     for question in _questions():
         try:
-            Turn(agent, options["session"] or "chat", context, Printer(trace=not quiet)).ask(question)
+            Turn(agent, session, context, Printer(trace=not quiet)).ask(question)
         except (KeyboardInterrupt, click.Abort):
             if not sys.stdin.isatty():
                 raise  # it is the whole script that is being stopped

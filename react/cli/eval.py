@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from react.cli import print_json
-from react.cli.options import agent_options, build_agent, context_of
+from react.cli.options import COUNT, agent_options, build_agent, context_of
 from react.errors import UsageError
 from react.text.escaping import printable
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 # What can change a result without showing in the agent.
 _UNSEEN = ("context", "fallback", "mcp", "prices", "sql", "window")
-_COUNT = click.IntRange(min=1)
 
 
 @click.command()
@@ -29,20 +28,20 @@ _COUNT = click.IntRange(min=1)
 )
 @click.option("--id", "ids", multiple=True, help="Only this task. Repeatable.")
 @click.option("--kind", "kinds", multiple=True, help="Only tasks of this kind. Repeatable.")
-@click.option("--sample", type=_COUNT, metavar="N", help="A random sample, the same one each time.")
+@click.option("--sample", type=COUNT, metavar="N", help="A random sample, the same one each time.")
 @click.option("--seed", default=0, metavar="N", help="Draw another sample.")
-@click.option("--limit", type=_COUNT, metavar="N", help="Only the first N tasks.")
+@click.option("--limit", type=COUNT, metavar="N", help="Only the first N tasks.")
 @click.option(
     "--cache",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Keep replies in this file, and reuse them.",
 )
 @click.option("--ray", metavar="ADDRESS", help="Run the tasks on this Ray cluster: HOST:PORT, or auto.")
-@click.option("--concurrency", "-j", type=_COUNT, metavar="N", help="Tasks at once, on Ray. [default: 8]")
+@click.option("--concurrency", "-j", type=COUNT, metavar="N", help="Tasks at once, on Ray. [default: 8]")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one object.")
 @agent_options
 def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **options: Any) -> None:
-    """Score a model on SUITE: a JSONL file of {"question": ..., "expected": ...}, or BFCL, HotpotQA or GSM8K.
+    """Score a model on SUITE: JSONL or CSV with "question" and "expected", or BFCL, HotpotQA or GSM8K.
 
     Run it again to go on where it stopped. The exit status is 0 if every task ran, however it scored.
     """

@@ -5,24 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from react.cli.options import agent_options, build_agent, context_of, store_option
-from react.cli.traces import check_output, is_recording, load_record
+from react.cli.options import COUNT, agent_options, build_agent, context_of, store_option, was_typed
+from react.cli.traces import check_store, check_trace, is_recording, load_record
 from react.errors import UsageError
 from react.events import Event, Observed, Rejected, Replied
-
-_COUNT = click.IntRange(min=1)
 
 
 @click.command()
 @click.argument("source", metavar="TRACE", required=False)
-@click.option("--step", required=True, type=_COUNT, metavar="N", help="The step to change.")
+@click.option("--step", required=True, type=COUNT, metavar="N", help="The step to change.")
 @click.option("--reply", help="What the model writes there instead.")
 @click.option("--observation", help="What the tool returns there instead.")
 @click.option("--edit", type=click.Choice(["reply", "observation"]), help="Change it in your editor.")
-@click.option("--call", default=1, type=_COUNT, metavar="N", help="Whose observation, of several calls.")
-@click.option("--turn", type=_COUNT, metavar="N", help="Which turn of a conversation. [default: the last]")
+@click.option("--call", default=1, type=COUNT, metavar="N", help="Whose observation, of several calls.")
+@click.option("--turn", type=COUNT, metavar="N", help="Which turn of a conversation. [default: the last]")
 @click.option("--trace", type=click.Path(dir_okay=False, writable=True), help="Save the new run.")
 @click.option("--session", help="Fork a stored session, which stays as it is.")
 @store_option
@@ -38,8 +35,8 @@ def fork(source: str | None, step: int, call: int, trace: str | None, **options:
     from react.replay.runs import asked
     from react.trace import save_trace
 
-    if trace:
-        check_output(trace, source or "")
+    check_store(options["session"])
+    check_trace(trace, options, source)
     recorded = _chosen(load_record(source, options.pop("session"), options.pop("store")), options["turn"])
     old_text, context = _old_text(recorded, step, call, options), context_of(options)
     if is_recording(source) and not options["tools"]:
@@ -94,7 +91,5 @@ def _inherited(recorded: Sequence[Event], options: dict[str, Any]) -> dict[str, 
     """The recorded settings that the command line leaves open."""
     from react.replay import recorded_settings
 
-    source = click.get_current_context().get_parameter_source
-    given = {name for name in options if source(name) is not ParameterSource.DEFAULT}
-    given |= {lever.replace("-", "_") for lever in options["without"]}
+    given = set(filter(was_typed, options)) | {lever.replace("-", "_") for lever in options["without"]}
     return {name: value for name, value in recorded_settings(recorded).items() if name not in given}

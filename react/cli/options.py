@@ -1,24 +1,31 @@
 """The options that the commands share, and the agent that they describe."""
 
 import json
+import os
+import re
+import secrets
+import time
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from react.errors import UsageError
 from react.settings import Settings
+from react.text.files import read_text
 
 if TYPE_CHECKING:
     from react.agent import Agent
     from react.models.base import Model
+    from react.stores import Store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 LEVERS = ("grammar", "examples", "remind", "check-repeats", "check-sources", "thought", "last-step")
-_POSITIVE = click.IntRange(min=1)
+COUNT = click.IntRange(min=1)
 _AMOUNT = click.FloatRange(min=0, min_open=True)
 
 
@@ -26,6 +33,28 @@ def _setting(flag: str, kind: Any, help: str, **more: Any) -> Callable[[Command]
     default = getattr(Settings, flag.removeprefix("--").replace("-", "_"))
     return click.option(flag, type=kind, default=default, show_default=bool(default), help=help, **more)
 
+
+def json_object(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (TypeError, ValueError) as error:
+        raise click.BadParameter('Write a JSON object, such as {"name": 1}.') from error
+
+
+def _instructions(context: click.Context, option: click.Parameter, text: str) -> str:
+    """Text, or the name of a file that holds it."""
+    if os.path.isfile(text) or re.fullmatch(r"(?i)[!-~]+\.(?:txt|md)", text):  # noqa: PTH113 (long text is no error)
+        return read_text(text).replace("\r\n", "\n").strip()
+    return text
+
+
+def _only_one(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(values) > 1:
+        raise click.BadParameter("Give it once: the tools of two databases would have the same names.")
+    return values[0] if values else None
+
+
+lang_option = _setting("--lang", click.Choice(["en", "zh"]), "The language of the prompts.")
 
 _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
     click.option(
@@ -38,13 +67,17 @@ _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
         "--tools", "-t", multiple=True, help="A built-in tool, a .py file or module:name. Repeatable."
     ),
     click.option(
-        "--sql", metavar="DATABASE", help="Offer read-only SQL on a SQLite file or a PostgreSQL URL."
+        "--sql",
+        metavar="DATABASE",
+        multiple=True,
+        callback=_only_one,
+        help="Offer read-only SQL on a SQLite file or a PostgreSQL URL.",
     ),
     click.option(
         "--mcp", metavar="SERVER", multiple=True, help="Offer an MCP server's tools: a command or URL."
     ),
-    _setting("--instructions", str, "What the agent is for."),
-    _setting("--lang", click.Choice(["en", "zh"], case_sensitive=False), "The language of the prompts."),
+    _setting("--instructions", str, "What the agent is for: text, or a file.", callback=_instructions),
+    lang_option,
     _setting(
         "--prompts", click.Path(exists=True, file_okay=False), "A folder of templates that replace ours."
     ),
@@ -52,15 +85,19 @@ _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
     click.option(
         "--context", multiple=True, metavar="KEY=VALUE", help="For tools only; hidden from the model."
     ),
-    _setting("--max-steps", _POSITIVE, "The cap on model replies.", metavar="N"),
+    _setting("--max-steps", COUNT, "The cap on model replies.", metavar="N"),
     _setting("--max-seconds", _AMOUNT, "The cap on a run's time.", metavar="N"),
-    _setting("--max-total-tokens", _POSITIVE, "The cap on a run's tokens.", metavar="N"),
+    _setting("--max-total-tokens", COUNT, "The cap on a run's tokens.", metavar="N"),
     _setting("--max-cost", _AMOUNT, "The cap on a run's cost. Needs --prices.", metavar="N"),
     click.option(
-        "--prices", type=float, nargs=2, metavar="IN OUT", help="Of a million prompt and output tokens."
+        "--prices",
+        type=click.FloatRange(min=0),
+        nargs=2,
+        metavar="IN OUT",
+        help="Of a million prompt and output tokens.",
     ),
     _setting("--tool-timeout", _AMOUNT, "Seconds that a tool call may take.", metavar="N"),
-    _setting("--observation-chars", _POSITIVE, "Cut a tool's result to this length.", metavar="N"),
+    _setting("--observation-chars", COUNT, "Cut a tool's result to this length.", metavar="N"),
     _setting("--memory", click.Choice(["summary", "window", "all"]), "What is kept of earlier turns."),
     _setting(
         "--memory-tokens", click.IntRange(min=0), "Summarise earlier turns past this size.", metavar="N"
@@ -69,11 +106,9 @@ _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
     click.option("--summary-model", help="A cheaper model for summaries, named as for --model."),
     click.option("--fallback", multiple=True, help="A model to try when the first one fails. Repeatable."),
     click.option("--temperature", type=click.FloatRange(min=0), metavar="N", help="[default: 0]"),
-    click.option("--max-tokens", type=_POSITIVE, metavar="N", help="The limit for one reply."),
-    click.option(
-        "--window", type=_POSITIVE, metavar="N", help="The context size, if the server does not tell."
-    ),
-    click.option("--extra-body", metavar="JSON", help="More fields for each request."),
+    click.option("--max-tokens", type=COUNT, metavar="N", help="The limit for one reply."),
+    click.option("--window", type=COUNT, metavar="N", help="The context size, if the server does not tell."),
+    click.option("--extra-body", type=json_object, metavar="JSON", help="More fields for each request."),
     click.option("--without", multiple=True, type=click.Choice(LEVERS), help="Switch one off. Repeatable."),
 ]
 
@@ -103,15 +138,13 @@ def build_agent(options: dict[str, Any], **overrides: Any) -> "Agent":
     from react.agent import Agent
     from react.levers.examples import load_examples
     from react.stores import open_store
-    from react.tooling.loading import load_toolkit, load_tools
+    from react.tooling.loading import load_toolkit, load_tools, split_specs
 
     keywords = {field.name: options[field.name] for field in fields(Settings) if field.name in options}
     keywords["examples"] = [run for path in options["examples"] for run in load_examples(path)] or True
     keywords |= {lever.replace("-", "_"): False for lever in options["without"]}
-    specs = [
-        spec for given in options["tools"] for spec in ([given] if Path(given).exists() else given.split(","))
-    ]
-    keywords["tools"] = [tool for spec in specs if spec.strip() for tool in load_tools(spec.strip())]
+    specs = [spec for text in options["tools"] for spec in split_specs(text)]
+    keywords["tools"] = [tool for spec in specs for tool in load_tools(spec)]
     for kit, targets in (("sql", [options["sql"]] if options["sql"] else []), ("mcp", options["mcp"])):
         keywords["tools"] += [tool for target in targets for tool in load_toolkit(kit, target)]
     if options.get("session") or options.get("store"):
@@ -126,7 +159,34 @@ def build_agent(options: dict[str, Any], **overrides: Any) -> "Agent":
 def context_of(options: dict[str, Any]) -> dict[str, str]:
     if any("=" not in pair for pair in options["context"]):
         raise UsageError("--context takes KEY=VALUE, as in --context user=42.")
-    return dict(pair.split("=", 1) for pair in options["context"])
+    pairs = (pair.split("=", 1) for pair in options["context"])
+    return {key.strip(): value.strip() for key, value in pairs}
+
+
+def not_none(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: options[name] for name in names if options[name] is not None}
+
+
+def was_typed(name: str) -> bool:
+    """Whether the option is on the command line, and not a default or from the environment."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def session_of(options: dict[str, Any]) -> str:
+    """Settle the session and its store. An unsaved run has one in this process, for approval to resume."""
+    if options["session"] is None and options["store"] and was_typed("store"):
+        options["session"] = f"{time.strftime('%Y-%m-%d')}-{secrets.token_hex(4)}"
+        click.echo(f"Saving as a new session. To go on with it: --session {options['session']}", err=True)
+    if options["session"] is None:
+        options["store"] = None
+    return str(options["session"] or "unsaved")
+
+
+def existing_store(url: str | None) -> "Store":
+    """For commands that only look sessions up, so that a mistyped path creates nothing."""
+    from react.stores import open_store
+
+    return open_store(url, create=False) if url else open_store(default_store())
 
 
 def default_store() -> str:
@@ -139,12 +199,7 @@ def _model(name: str | None, options: dict[str, Any]) -> "Model":
     from react.models.base import Prices
     from react.models.resolve import resolve_model
 
-    given = {key: options[key] for key in ("temperature", "max_tokens", "window") if options[key] is not None}
+    keywords = not_none(options, "temperature", "max_tokens", "window", "extra_body")
     if options["prices"]:
-        given["prices"] = Prices(*options["prices"])
-    if options["extra_body"]:
-        try:
-            given["extra_body"] = dict(json.loads(options["extra_body"]))
-        except (TypeError, ValueError) as error:
-            raise UsageError("""--extra-body must be a JSON object, such as '{"seed": 1}'.""") from error
-    return resolve_model(name, options["base_url"], fallbacks=options["fallback"], **given)
+        keywords["prices"] = Prices(*options["prices"])
+    return resolve_model(name, options["base_url"], fallbacks=options["fallback"], **keywords)

@@ -1,18 +1,20 @@
 """`react parse`: explain how a reply is read."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
 
 from react import parser
+from react.cli.options import lang_option
 from react.errors import UsageError
 from react.models.base import CUT_OFF
 from react.parser.outcome import as_label
 from react.parser.reply import index
 from react.text.escaping import encodable, printable
-from react.text.files import read_jsonl, read_text
-from react.tool import Tool
+from react.text.files import read_rows, read_text
+from react.tool import Tool, by_name
 
 COLOURS = {
     "thinking": "bright_black",
@@ -29,11 +31,15 @@ SHOWN_CHARS = 200
 @click.command()
 @click.argument("file", default="-")
 @click.option(
-    "--tools", "tools_file", metavar="FILE.json", help="A list of tools: name, description, parameters."
+    "--tools",
+    "-t",
+    "tools_file",
+    metavar="TOOLS",
+    help="A JSON list of name, description and parameters; or as for ask.",
 )
 @click.option("--jsonl", is_flag=True, help="Read lines with reply, and optional finish_reason and tools.")
 @click.option("--truncated", is_flag=True, help="The token limit cut the reply short.")
-@click.option("--lang", default="en", show_default=True, help="The language of the feedback: en or zh.")
+@lang_option
 def parse(file: str, tools_file: str | None, jsonl: bool, truncated: bool, lang: str) -> None:
     """Explain how the reply in FILE, or on standard input, is read.
 
@@ -46,22 +52,24 @@ def parse(file: str, tools_file: str | None, jsonl: bool, truncated: bool, lang:
         reply = read_text(file)
         _explain(reply, parser.parse(reply, tools, truncated), tools, lang)
         return
-    for number, row in read_jsonl(file):
-        result = _read_row(
-            row, tools, truncated, f"{'standard input' if file == '-' else file}, line {number}"
-        )
+    for _, where, row in read_rows(file):
+        result = _read_row(row, tools, truncated, where)
         line = json.dumps(result, ensure_ascii=False)
         click.echo((line if line.isprintable() else json.dumps(result)).encode())
 
 
-def _read_tools(path: str) -> dict[str, Tool]:
-    try:
-        specs = json.loads(read_text(path))
-    except UsageError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not JSON: {error}.") from error
-    return _as_tools(specs.get("tools", [specs]) if isinstance(specs, dict) else specs, path)
+def _read_tools(source: str) -> dict[str, Tool]:
+    if source.lower().endswith(".py") or not (source == "-" or ".json" in source or Path(source).exists()):
+        from react.tooling.loading import load_tools, split_specs
+
+        return by_name(tool for spec in split_specs(source) for tool in load_tools(spec))
+    specs = [row for _, _, row in read_rows(source)]
+    match specs:
+        case []:
+            raise UsageError(f"{source} is empty.")
+        case [{"tools": listed}] | [list(listed)]:
+            return _as_tools(listed, source)
+    return _as_tools(specs, source)
 
 
 def _as_tools(specs: Any, where: str) -> dict[str, Tool]:

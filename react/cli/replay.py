@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from react.cli.options import store_option
-from react.cli.traces import load_record
+from react.cli.options import COUNT, store_option
+from react.cli.traces import check_store, load_record
 from react.text.escaping import printable
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ SHOWN_CHARS = 400
 @store_option
 @click.option("--strict", is_flag=True, help="Fail too if the model would now be told something else.")
 @click.option("--prompts", type=click.Path(exists=True, file_okay=False), help="Your folder of templates.")
-@click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="In place of the recorded cap.")
+@click.option("--max-steps", type=COUNT, metavar="N", help="In place of the recorded cap.")
 @click.option("--quiet", "-q", is_flag=True, help="Do not show the steps.")
 def replay(
     trace: str | None, session: str | None, store: str | None, strict: bool, quiet: bool, **options: Any
@@ -37,6 +37,7 @@ def replay(
     from react.events import Asked
     from react.replay import replay as run_again
 
+    check_store(session)
     events = load_record(trace, session, store)
     report = run_again(events, **{name: value for name, value in options.items() if value})
     printer = Printer(trace=not quiet)

@@ -4,10 +4,8 @@ from typing import Any
 
 import click
 
-from react.cli.options import agent_options, build_agent, context_of, store_option
+from react.cli.options import COUNT, agent_options, build_agent, context_of, not_none, store_option
 from react.text.escaping import printable
-
-_COUNT = click.IntRange(min=1)
 
 
 @click.command()
@@ -21,8 +19,8 @@ _COUNT = click.IntRange(min=1)
     show_envvar=True,
     help="A key that clients must send. Repeatable; each has its own sessions.",
 )
-@click.option("--max-body", type=_COUNT, metavar="BYTES", help="A larger request gets 413. [default: 4 MiB]")
-@click.option("--max-requests", type=_COUNT, metavar="N", help="More at once get 429. [default: 1000]")
+@click.option("--max-body", type=COUNT, metavar="BYTES", help="A larger request gets 413. [default: 4 MiB]")
+@click.option("--max-requests", type=COUNT, metavar="N", help="More at once get 429. [default: 1000]")
 @click.option(
     "--grace", type=click.FloatRange(0, 3600), metavar="SECONDS", help="For runs, at shutdown. [default: 20]"
 )
@@ -37,16 +35,13 @@ def serve(host: str, port: int, keys: tuple[str, ...], access_log: bool, **optio
     from react.server import create_app
     from react.server.hosting import Host, listen, url_of
 
-    def given(*names: str) -> dict[str, Any]:
-        return {name: options[name] for name in names if options[name] is not None}
-
     with listen(host, port, has_key=bool(keys)) as listener:
         context, agent = context_of(options), build_agent(options)
-        app = create_app(agent, keys=keys, context=context, **given("max_body", "max_requests"))
+        app = create_app(agent, keys=keys, context=context, **not_none(options, "max_body", "max_requests"))
         if refused := [tool.name for tool in agent.assembly.tools.values() if tool.approval]:
             click.echo(
                 printable(f"Nobody can approve calls here, so these never run: {', '.join(refused)}"),
                 err=True,
             )
         click.echo(printable(f"Serving {agent.assembly.model.name} at {url_of(listener)}"), err=True)
-        Host(app, access_log=access_log, **given("grace")).run_until_signal(listener)
+        Host(app, access_log=access_log, **not_none(options, "grace")).run_until_signal(listener)

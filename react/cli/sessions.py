@@ -8,14 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from react.cli import print_json
-from react.cli.options import agent_options, build_agent, context_of, default_store, store_option
+from react.cli.options import (
+    COUNT,
+    agent_options,
+    build_agent,
+    context_of,
+    existing_store,
+    json_object,
+    store_option,
+    was_typed,
+)
 from react.errors import StoreError, UsageError
 from react.events import ApprovalNeeded, Asked, Call, Event, Failed, Finished
 from react.settings import Settings
-from react.stores import Store, open_store
+from react.stores import Store
 from react.text.escaping import printable
 
 if TYPE_CHECKING:
@@ -31,8 +39,8 @@ def sessions() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one object a line.")
 @store_option
 def list_sessions(as_json: bool, store: str | None) -> None:
-    """List the sessions, newest first, with how each one's last run stopped."""
-    opened = _open(store)
+    """List the sessions, newest first, with their states."""
+    opened = existing_store(store)
     if not (found := opened.sessions()):
         click.echo("There are no sessions.", err=True)
     elif not as_json:
@@ -46,14 +54,14 @@ def list_sessions(as_json: bool, store: str | None) -> None:
 
 @sessions.command()
 @click.argument("name")
-@click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the newest N turns.")
+@click.option("--last", type=COUNT, metavar="N", help="Only the newest N turns.")
 @click.option("--quiet", "-q", is_flag=True, help="Only the questions and answers.")
 @store_option
 def show(name: str, last: int | None, quiet: bool, store: str | None) -> None:
     """Print the conversation NAME."""
     from react.console import Printer
 
-    events = _turns(_open(store), name, last)
+    events = _turns(existing_store(store), name, last)
     with redirect_stderr(sys.stdout):  # here the steps are the output
         printer = Printer(trace=not quiet, answer=False)
         for number, event in enumerate(events):
@@ -72,7 +80,9 @@ def show(name: str, last: int | None, quiet: bool, store: str | None) -> None:
 @click.option("--approve", is_flag=True, help="Approve the calls that wait.")
 @click.option("--reject", is_flag=True, help="Reject them.")
 @click.option("--reason", default="", help="With --reject: what the model is told.")
-@click.option("--edit", metavar="JSON", help="Approve one call, with these arguments changed.")
+@click.option(
+    "--edit", type=json_object, metavar="JSON", help="Approve one call, with these arguments changed."
+)
 @click.option("--call", "calls", multiple=True, metavar="ID", help="Decide only this call. Repeatable.")
 @click.option("--json", "as_json", is_flag=True, help="Print one object with answer, stop and usage.")
 @click.option("--quiet", "-q", is_flag=True, help="Do not show the steps.")
@@ -87,7 +97,7 @@ def resume(name: str, calls: tuple[str, ...], as_json: bool, quiet: bool, **opti
     from react.cli.turn import Turn
     from react.console import Printer
 
-    verdict, options["store"] = _verdict(options), _open(options["store"])
+    verdict, options["store"] = _verdict(options), existing_store(options["store"])
     asked, *rest = _turns(options["store"], name, 1)
     assert isinstance(asked, Asked)
     context, printer = context_of(options), Printer(trace=not quiet, answer=not as_json)
@@ -114,8 +124,8 @@ def export(name: str, out: Path | None, store: str | None) -> None:
     """Write every event of NAME as a trace: one JSON object a line."""
     from react.trace import encode, save_trace
 
-    events = _turns(_open(store), name, None)
-    if out is None:
+    events = _turns(existing_store(store), name, None)
+    if out is None or str(out) == "-":
         for event in events:
             click.echo(encode(event).encode())
     elif out.exists():
@@ -129,13 +139,9 @@ def export(name: str, out: Path | None, store: str | None) -> None:
 @store_option
 def delete(names: tuple[str, ...], store: str | None) -> None:
     """Delete sessions for good."""
-    opened = _open(store)
+    opened = existing_store(store)
     if unknown := [name for name in dict.fromkeys(names) if not opened.delete(name)]:
         raise UsageError(f"There is no session named {' or '.join(map(repr, unknown))}.")
-
-
-def _open(url: str | None) -> Store:
-    return open_store(url or default_store())
 
 
 def _turns(store: Store, name: str, last: int | None) -> list[Event]:
@@ -170,9 +176,8 @@ def _say(label: str, text: str) -> None:
 
 
 def _own_settings(asked: Asked) -> dict[str, Any]:
-    source = click.get_current_context().get_parameter_source
     names = asked.settings.keys() & Settings().plain().keys() - {"examples"}
-    return {name: asked.settings[name] for name in names if source(name) is not ParameterSource.COMMANDLINE}
+    return {name: asked.settings[name] for name in names if not was_typed(name)}
 
 
 def _verdict(options: dict[str, Any]) -> "Verdict | None":
@@ -183,9 +188,7 @@ def _verdict(options: dict[str, Any]) -> "Verdict | None":
     if options["reason"]:
         raise UsageError("--reason goes with --reject.")
     if options["edit"] is not None:
-        from react.cli.turn import json_object
-
-        return json_object(options["edit"])
+        return dict(options["edit"])
     return options["approve"] or None
 
 

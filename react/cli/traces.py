@@ -1,8 +1,10 @@
-"""Where `view`, `replay` and `fork` find a record: a file, a shipped recording or a stored session."""
+"""Where commands find a record (a file, a shipped recording or a stored session), and may write one."""
 
+import re
 from pathlib import Path
+from typing import Any
 
-from react.cli.options import default_store
+from react.cli.options import existing_store, was_typed
 from react.errors import UsageError
 from react.events import Event
 
@@ -16,13 +18,12 @@ def is_recording(trace: str | None) -> bool:
 
 def load_record(trace: str | None, session: str | None = None, store: str | None = None) -> list[Event]:
     from react.recordings import RECORDINGS, load_recording
-    from react.stores import open_store
     from react.trace import load_trace
 
     if (trace is None) == (session is None):
         raise UsageError("Give a trace or --session, one of the two.")
     if session is not None:
-        if not (events := open_store(store or default_store()).read(session)[1]):
+        if not (events := existing_store(store).read(session)[1]):
             raise UsageError(f"There is no session named {session!r}.")
         return events
     assert trace is not None
@@ -35,10 +36,26 @@ def load_record(trace: str | None, session: str | None = None, store: str | None
     return events
 
 
-def check_output(out: str, *inputs: str) -> None:
-    """Before any work is done: the file can be written, and writing it destroys no record."""
+def check_store(session: str | None) -> None:
+    if session is None and was_typed("store"):
+        raise UsageError("--store goes with --session. `react sessions list` shows the names.")
+
+
+def check_output(out: str, *inputs: str | None) -> None:
+    """Before any work is done: the file can be written, and writing it destroys nothing that is read."""
     path = Path(out)
     if not path.parent.is_dir():
         raise UsageError(f"The folder for {out} does not exist.")
-    if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
-        raise UsageError(f"{out} is the trace itself. Write to another file.")
+    sources = [re.sub(r"^sqlite:///|\?expire=.*|(?<=\.py):\w+$", "", name) for name in inputs if name]
+    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in sources):
+        raise UsageError(f"{out} is one of this command's own inputs. Write to another file.")
+
+
+def check_trace(trace: str | None, options: dict[str, Any], source: str | None = None) -> None:
+    from react.tooling.loading import split_specs
+
+    if trace == "-":
+        raise UsageError("--trace needs a file's name, since the answer goes to stdout.")
+    if trace:
+        tools = [spec for text in options["tools"] for spec in split_specs(text)]
+        check_output(trace, source, options["sql"], options["store"], *options["examples"], *tools)

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from react.agent import Agent
+from react.cli.options import json_object
 from react.console import Printer
 from react.errors import UsageError
 from react.events import (
@@ -111,10 +112,3 @@ def _verdict(call: Call) -> Verdict:
         edits: dict[str, Any] = click.prompt("Arguments to change, as JSON", value_proc=json_object, err=True)
         return edits
     return bool(choice == "y")
-
-
-def json_object(text: str) -> dict[str, Any]:
-    try:
-        return dict(json.loads(text))
-    except (TypeError, ValueError) as error:
-        raise click.BadParameter('Write a JSON object, such as {"minutes": 60}.') from error

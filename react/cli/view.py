@@ -8,13 +8,15 @@ from pathlib import Path
 import click
 
 from react.cli.options import store_option
-from react.cli.traces import check_output, is_recording, load_record
+from react.cli.traces import check_output, check_store, is_recording, load_record
 
 
 @click.command()
 @click.argument("traces", metavar="[TRACE]...", nargs=-1)
 @click.option(
-    "--out", type=click.Path(dir_okay=False, writable=True), help="Write the page, and do not open it."
+    "--out",
+    type=click.Path(dir_okay=False, writable=True, allow_dash=True),
+    help="Write the page, and do not open it.",
 )
 @click.option("--session", help="Show a stored session.")
 @store_option
@@ -26,8 +28,9 @@ def view(traces: tuple[str, ...], out: str | None, session: str | None, store: s
     from react.recordings import RECORDINGS, load_recording
     from react.viewer import Page
 
+    check_store(session)
     if out:
-        check_output(out, *traces)
+        check_output(out, store, *traces)
     page = Page()
     if not traces and session is None:
         for name, title in RECORDINGS.items():
@@ -46,11 +49,20 @@ def view(traces: tuple[str, ...], out: str | None, session: str | None, store: s
     if session is not None:  # the store's URL may hold a password, so the page does not get it
         page.add_trace(load_record(None, session, store), session, f"--session {shlex.quote(session)}")
 
-    content = page.html().encode()
-    if out:
+    _deliver(page.html().encode(), out)
+
+
+def _deliver(content: bytes, out: str | None) -> None:
+    if out == "-":
+        click.echo(content)
+    elif out:
         Path(out).touch(mode=0o600)  # as for a trace: it holds the whole conversation
         Path(out).write_bytes(content)
-        return
+    else:
+        _open_in_browser(content)
+
+
+def _open_in_browser(content: bytes) -> None:
     with tempfile.NamedTemporaryFile(prefix="react-view-", suffix=".html", delete=False) as file:
         file.write(content)
     click.echo(file.name)

@@ -1,5 +1,6 @@
 """Read a suite of tasks, and choose among them."""
 
+import difflib
 import hashlib
 import json
 from collections import Counter
@@ -7,15 +8,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import regex
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
 
+from react.batch.reading import encoding_of, is_table, read_records
 from react.errors import UsageError
 from react.evaluation import bfcl, public
 from react.evaluation.paragraphs import search_tool
 from react.evaluation.scoring import Expected, is_expected
-from react.text.files import read_jsonl, read_text
+from react.text.files import read_rows
 from react.tool import Tool
-from react.tooling.loading import load_tools
+from react.tooling.loading import load_tools, names_file, split_specs
 
 
 class Task(BaseModel):
@@ -53,7 +56,7 @@ class Task(BaseModel):
 
 
 def load_suite(path: str | Path) -> list[Task]:
-    """A suite file, or a folder of them. Rows of BFCL, HotpotQA and GSM8K are recognised."""
+    """A JSONL, JSON or CSV file, or a folder of JSONL. Rows of BFCL, HotpotQA and GSM8K are recognised."""
     path = Path(path)
     files = sorted(path.glob("*.jsonl")) if path.is_dir() else [path]
     tasks = [task for file in files for task in _read(file, f"{file.stem}-" if path.is_dir() else "")]
@@ -88,14 +91,13 @@ def select(
 
 def _read(path: Path, id_prefix: str) -> Iterator[Task]:
     convert = public.Converter(path)
-    for place, number, row in _rows(path):
-        where = f"{path}, {place} {number}"
+    for number, where, row in _table_rows(path) if is_table(path) else read_rows(path):
         if not isinstance(row, dict):
             raise UsageError(f'{where}: a task is an object with "question" and "expected".')
         try:
-            fields = {"id": f"{id_prefix}{number}"} | convert({key.lower(): row[key] for key in row})
+            fields = {"id": f"{id_prefix}{number}"} | convert(_tidied(row, where))
             if isinstance(specs := fields.get("tools"), str):
-                fields["tools"] = [specs]
+                fields["tools"] = split_specs(specs, path.parent)
             task = Task.model_validate(fields)
         except ValidationError as error:
             first = error.errors()[0]
@@ -110,15 +112,38 @@ def _read(path: Path, id_prefix: str) -> Iterator[Task]:
         yield task.model_copy(update={"tools": tuple(_beside(path, spec) for spec in task.tools)})
 
 
-def _rows(path: Path) -> Iterator[tuple[str, int, Any]]:
-    if path.suffix.lower() == ".json" and (text := read_text(path)).lstrip().startswith("["):
-        try:
-            return (("row", number, row) for number, row in enumerate(json.loads(text), 1))
-        except (ValueError, RecursionError) as error:
-            raise UsageError(f"{path} is not JSON: {error}.") from error
-    return (("line", number, row) for number, row in read_jsonl(path))
+def _tidied(row: dict[str, Any], where: str) -> dict[str, Any]:
+    """Other keys are the user's own, but one that is misspelt would change the score unnoticed."""
+    fields = {"_".join(key.lower().split()): value for key, value in row.items()}
+    for name in ("tools", "tolerance", "may_mention"):
+        if name not in fields and (near := difflib.get_close_matches(name, fields, 1, 0.85)):
+            raise UsageError(f'{where}: there is no field "{near[0]}". Write "{name}".')
+    return {name: value for name, value in fields.items() if value is not None or name == "expected"}
+
+
+def _table_rows(path: Path) -> Iterator[tuple[int, str, Any]]:
+    for record in read_records(path, encoding_of(path)):
+        where = f"{path}, line {record.line}"
+        if record.fault:
+            raise UsageError(f"{where} {record.fault}.")
+        cells = {name: cell.strip() for name, cell in record.fields.items() if cell.strip()}
+        yield record.line, where, {name: _cell_value(name, cell, where) for name, cell in cells.items()}
+
+
+def _cell_value(column: str, cell: str, where: str) -> Any:
+    """Where a field is more than text, its cell holds what JSONL would."""
+    name = "_".join(column.lower().split())
+    if name not in ("expected", "may_mention", "tools"):
+        return cell
+    if regex.fullmatch(r"-?[\d.]+,\d+", cell):
+        raise UsageError(f"{where}: the comma in {cell} is ambiguous. Write numbers as in 1234.5.")
+    try:
+        value = json.loads(cell.lower() if cell.isalpha() else cell)  # spreadsheets write TRUE
+    except (ValueError, RecursionError):
+        return cell
+    return [value] if name == "may_mention" and not isinstance(value, list) else value
 
 
 def _beside(suite: Path, spec: str) -> str:
     """A tool file is named from the suite's folder."""
-    return str(suite.resolve().parent / spec) if spec.endswith(".py") or ".py:" in spec else spec
+    return str(suite.resolve().parent / spec) if names_file(spec) else spec

@@ -1,6 +1,7 @@
 """Where sessions are kept."""
 
 from datetime import timedelta
+from pathlib import Path
 
 from react.errors import UsageError
 from react.stores.base import SessionInfo, Store
@@ -10,14 +11,21 @@ from react.stores.urls import normalised, seconds, split_expiry
 __all__ = ["InProcessStore", "SessionInfo", "Store", "open_store"]
 
 
-def open_store(store: Store | str | None = None, *, expire: float | str | timedelta | None = None) -> Store:
+def open_store(
+    store: Store | str | Path | None = None,
+    *,
+    expire: float | str | timedelta | None = None,
+    create: bool = True,
+) -> Store:
     """Open `sqlite:///FILE`, `postgresql://...` or `redis://...`; with no URL, a store in this process.
 
     A session that nobody writes to for `expire` (seconds, or as in "30d") is deleted. A URL may say the same
-    with `?expire=30d`.
+    with `?expire=30d`. Without `create`, a database that holds no sessions is refused and left as it is.
     """
     if isinstance(store, Store) and expire is None:
         return store
+    if isinstance(store, Path):
+        store = f"sqlite:///{store}"
     if not isinstance(store, str | None):
         raise UsageError(
             f"Name the store with a URL such as sqlite:///chats.db, not a {type(store).__name__}."
@@ -33,4 +41,4 @@ def open_store(store: Store | str | None = None, *, expire: float | str | timede
         return RedisStore(url, idle)
     from react.stores.sql import SqlStore, open_database
 
-    return SqlStore(open_database(url), idle)
+    return SqlStore(open_database(url, create), idle)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Literal
 
-from react.errors import StoreError
+from react.errors import StoreError, UsageError
 
 Mode = Literal["read", "write", "exclusive"]
 """A read sees one moment's data. No two exclusive transactions overlap."""
@@ -26,8 +26,8 @@ class Database(ABC):
     find_table: ClassVar[str]
     max_connections: ClassVar[int]
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, create: bool) -> None:
+        self.name, self._create = name, create
         self._idle: list[Any] = []
         self._slots = threading.Semaphore(self.max_connections)
         weakref.finalize(self, _close_all, self._idle)
@@ -40,6 +40,8 @@ class Database(ABC):
     def prepare(self, part: str, schema: Sequence[str]) -> None:
         """Create a part's tables on first use. After that, no right to create anything is needed."""
         with self.transaction("exclusive") as execute:
+            if not (self._create or execute(self.find_table, f"react_{part}").fetchall()):
+                raise UsageError(f"{self.name} holds no {part} of text-react.")
             if not execute(self.find_table, "react_layouts").fetchall():
                 execute("CREATE TABLE react_layouts (part TEXT PRIMARY KEY, version INTEGER NOT NULL)")
             found = execute("SELECT version FROM react_layouts WHERE part = ?", part).fetchone()

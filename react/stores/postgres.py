@@ -27,7 +27,7 @@ class Postgres(Database):
     find_table = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)"
     max_connections = 8
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, create: bool = True) -> None:
         try:
             given = psycopg.conninfo.conninfo_to_dict(url)
         except (psycopg.Error, ValueError):  # libpq's message may quote the password
@@ -35,7 +35,7 @@ class Postgres(Database):
         if given is None or url.count("@") > 1:
             raise UsageError(MALFORMED)
         self._options: dict[str, Any] = {**_PATIENCE, **given, "client_encoding": "utf8"}
-        super().__init__("The PostgreSQL store")
+        super().__init__("The PostgreSQL store", create)
 
     def connect(self) -> psycopg.Connection:
         return psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)

@@ -9,7 +9,7 @@ from react.stores.base import SessionInfo, checked_name, conflict
 from react.stores.database import Database
 from react.stores.lines import LineStore
 from react.stores.sqlite import Sqlite
-from react.stores.urls import normalised
+from react.stores.urls import normalised, sqlite_path
 
 SCHEMA = (
     """CREATE TABLE react_sessions (
@@ -36,18 +36,18 @@ _LENGTH = f"SELECT length FROM react_sessions WHERE {_LIVE}"
 _READ = "SELECT event FROM react_events WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position"
 
 
-def open_database(where: str | Path) -> Database:
+def open_database(where: str | Path, create: bool = True) -> Database:
     """A SQLite file's path, or a URL."""
     if isinstance(where, Path) or "://" not in where:
-        return Sqlite(where)
+        return Sqlite(where, create)
     url = normalised(where)
     if url.startswith("sqlite"):
-        return Sqlite.at(url)
+        return Sqlite(sqlite_path(url), create)
     if not url.startswith("postgres"):
         raise UsageError("This needs a SQL database: sqlite:///FILE or postgresql://...")
     from react.stores.postgres import Postgres
 
-    return Postgres(url)
+    return Postgres(url, create)
 
 
 class SqlStore(LineStore):

@@ -1,6 +1,5 @@
 """A SQLite file that several processes may use at once."""
 
-import re
 import sqlite3
 import threading
 import time
@@ -28,19 +27,13 @@ class Sqlite(Database):
     find_table = "SELECT 1 FROM sqlite_master WHERE name = ?"
     max_connections = 1  # threads that queue here are served sooner than by SQLite's own polling
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, create: bool = True) -> None:
         if str(path) == ":memory:":
             raise UsageError("Name a file: a database in memory would last for one connection.")
         self._path = Path(path).expanduser().resolve()
-        super().__init__(str(self._path))
-
-    @classmethod
-    def at(cls, url: str) -> "Sqlite":
-        if not (found := re.fullmatch(r"sqlite:///([^\0]+)", url)) or re.search(r"\?\w+=", url):
-            raise UsageError(
-                "Write sqlite:///relative.db or sqlite:////absolute.db. A store's only option is ?expire=."
-            )
-        return cls(found[1])
+        if not (create or self._path.exists()):
+            raise UsageError(f"There is no file {self._path}.")
+        super().__init__(str(self._path), create)
 
     def connect(self) -> sqlite3.Connection:
         try:
@@ -51,7 +44,8 @@ class Sqlite(Database):
             raise StoreError(f"{self.name} cannot be created: {reason}.") from error
         connection = sqlite3.connect(self._path, PATIENCE, isolation_level=None, check_same_thread=False)
         try:
-            _use_write_ahead_log(connection)
+            if self._create:  # the switch is for good, so a file that may not be ours is spared it
+                _use_write_ahead_log(connection)
             for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
                 connection.execute(f"PRAGMA {pragma}")
         except sqlite3.Error:

@@ -11,13 +11,16 @@ MALFORMED = (
 MAX_EXPIRY = 100 * 365 * 86400
 
 _SCHEME = re.compile(r"(sqlite|postgres|rediss?)(?:(?<=postgres)ql)?(?:\+\w+)?://", re.IGNORECASE)
+_SQLITE_FILE = re.compile(r"(?:[a-z]:(?!//))?[^:@=]+\.(?:db|sqlite3?)(?:\?expire=\w*)?", re.IGNORECASE)
 _EXPIRY = re.compile(r"(?<=[?&])expire=([^&]*)&?")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def normalised(url: str) -> str:
     """With one spelling for each scheme, so that SQLAlchemy's `postgresql+psycopg://` is read too."""
-    if not (found := _SCHEME.match(url := url.strip())):
+    if _SQLITE_FILE.fullmatch(url := url.strip()):
+        return f"sqlite:///{url}"
+    if not (found := _SCHEME.match(url)):
         raise UsageError(
             "A store's URL begins sqlite:/// (as in sqlite:///chats.db), postgresql://, redis:// or rediss://."
         )
@@ -25,6 +28,14 @@ def normalised(url: str) -> str:
     if scheme != "sqlite" and re.search(r"[/?#].*@", rest):  # a part of the password would pass for the host
         raise UsageError(MALFORMED)
     return f"{scheme}://{rest}"
+
+
+def sqlite_path(url: str) -> str:
+    if not (found := re.fullmatch(r"sqlite:///([^\0]+)", url)) or re.search(r"\?\w+=", url):
+        raise UsageError(
+            "Write sqlite:///relative.db or sqlite:////absolute.db. A store's only option is ?expire=."
+        )
+    return found[1]
 
 
 def split_expiry(url: str) -> tuple[str, str | None]:

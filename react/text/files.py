@@ -1,8 +1,8 @@
 """Read the files that users bring. The path `-` is standard input."""
 
 import codecs
-import io
 import json
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,20 @@ from typing import Any
 
 from react.errors import UsageError
 
+JSON_LIST = re.compile(r"\s*\[\s*\{")
+
 _CHINESE_AND_WESTERN = ("gb18030", "cp1252")
+# Runs of GBK's common characters. Korean has the same bytes, but with spaces between its words.
+_COMMON_CHINESE = re.compile(
+    rb"(?:[\1-\x7f]*+(?:[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]){2,}+(?! [\x80-\xff]))++[\1-\x7f]*+"
+)
+_VALUE = re.compile(r"[^\s\ufeff]")  # files joined by `cat` keep their byte-order marks
+_DECODER = json.JSONDecoder()
+_BINARY = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook, document or archive. Save it as CSV or plain text",
+    (b"\x1f\x8b",): "compressed. Unpack it first",
+    (b"SQLite format 3\0",): "a SQLite database, not text",
+}
 
 
 def read_text(path: str | Path) -> str:
@@ -21,7 +34,14 @@ def read_text(path: str | Path) -> str:
     return decode(data, _name(path))
 
 
+def refuse_binary(opening: bytes, name: str) -> None:
+    for signatures, kind in _BINARY.items():
+        if opening.startswith(signatures):
+            raise UsageError(f"{name} is {kind}.")
+
+
 def decode(data: bytes, name: str) -> str:
+    refuse_binary(data, name)
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -32,6 +52,8 @@ def guess_encoding(data: bytes, name: str) -> str:
     """A few words fit several encodings equally well. Then only those of our own languages are assumed."""
     from charset_normalizer import from_bytes
 
+    if _COMMON_CHINESE.fullmatch(data):
+        return "gb18030"
     text = data.decode(errors="replace")
     damaged, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
     if beyond_ascii > 2 * damaged > 0:
@@ -50,14 +72,37 @@ def guess_encoding(data: bytes, name: str) -> str:
 
 
 def read_jsonl(path: str | Path) -> Iterator[tuple[int, Any]]:
-    """Each line's number and value. Empty lines are skipped."""
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
-        if line := line.lstrip("\ufeff").strip():  # files joined by `cat` keep their byte-order marks
-            try:
-                yield number, json.loads(line)
-            except (ValueError, RecursionError) as error:
-                reason = getattr(error, "msg", "too large or too deeply nested")
-                raise UsageError(f"{_name(path)}, line {number}: not a line of JSON ({reason}).") from error
+    """Each value, and the line where it starts. It may be spread over several, as `jq` writes it."""
+    return _values(read_text(path), _name(path))
+
+
+def read_rows(path: str | Path) -> Iterator[tuple[int, str, Any]]:
+    """JSONL, or one JSON list of objects. Each row comes with its number, and its place for a message."""
+    text, name = read_text(path), _name(path)
+    unit, rows = "line", _values(text, name)
+    if JSON_LIST.match(text):
+        unit, rows = "row", enumerate(list_items(text, name), 1)
+    return ((number, f"{name}, {unit} {number}", row) for number, row in rows)
+
+
+def list_items(text: str, name: str) -> Iterator[Any]:
+    for _, value in _values(text, name):
+        yield from value if isinstance(value, list) else [value]
+
+
+def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    line, start, end = 1, 0, 0
+    while found := _VALUE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            place = f"line {line}" if error.lineno == line else f"lines {line} to {error.lineno}"
+            raise UsageError(f"{name}, {place}: not JSON ({error.msg}).") from error
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"{name}, line {line}: not JSON (too large or too deeply nested).") from error
+        yield line, value
 
 
 def _name(path: str | Path) -> str:

@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from importlib.machinery import SourceFileLoader
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -19,14 +20,15 @@ from react.tool import Tool, as_tool
 def load_tools(spec: str, *, plain_functions: bool = False) -> list[Tool]:
     """A file offers its `@tool` objects; `file.py:name` and `module:name` pick a function or a list."""
     built_in = entry_points(group="react.tools")
-    if spec in built_in.names:
-        return _listed(built_in[spec].load())
-    source, name = (spec, "") if spec.endswith(".py") or ":" not in spec else spec.rsplit(":", 1)
-    if not name and not source.endswith(".py"):
+    for spelling in (spec, spec.lower().replace("-", "_")):
+        if spelling in built_in.names:
+            return _listed(built_in[spelling].load())
+    source, name = (spec, "") if spec.lower().endswith(".py") or ":" not in spec else spec.rsplit(":", 1)
+    if not (name or names_file(source)):
         known = ", ".join(sorted(built_in.names))
         raise UsageError(f"There is no tool {spec!r}. Give a .py file, module:name, or one of: {known}.")
     with _user_code(source):
-        module = import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
+        module = import_file(Path(source).expanduser()) if names_file(source) else _import_module(source)
     if name:
         if not hasattr(module, name):
             raise UsageError(f"{source} has nothing named {name!r}.")
@@ -38,6 +40,17 @@ def load_tools(spec: str, *, plain_functions: bool = False) -> list[Tool]:
         if tools := _listed([function for function in own if not function.__name__.startswith("_")]):
             return tools
     raise UsageError(f"{source} offers no tool. Put @tool on a function, or name one: {source}:NAME.")
+
+
+def split_specs(text: str, folder: Path = Path()) -> list[str]:
+    """Commas part the names, unless the whole is the name of a file in `folder`."""
+    if names_file(text) and (folder / text).exists():
+        return [text]
+    return [spec.strip() for spec in text.replace("，", ",").split(",") if spec.strip()]
+
+
+def names_file(spec: str) -> bool:
+    return ".py:" in f"{spec.lower()}:"
 
 
 def load_toolkit(name: str, target: str) -> list[Tool]:
@@ -52,7 +65,7 @@ def import_file(path: Path) -> ModuleType:
     path = path.resolve()
     name = f"react_tool_file_{abs(hash(path))}"
     if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
+        spec = importlib.util.spec_from_file_location(name, path, loader=SourceFileLoader(name, str(path)))
         assert spec and spec.loader
         sys.path.append(str(path.parent))
         sys.modules[name] = module = importlib.util.module_from_spec(spec)

@@ -52,6 +52,14 @@ def test_a_damaged_row_spoils_only_itself(tmp_path):
     assert records[1].fields["question"] == QUESTION and records[2].fields["input"] == "3,a,b"
 
 
+def test_one_json_list(tmp_path):
+    records = read(tmp_path, '\ufeff[\r\n {\r\n  "question": "好"\r\n },\r\n 7\r\n]', "in.json")
+    assert [(record.fields, bool(record.fault)) for record in records] == [
+        ({"question": "好"}, False),
+        ({"input": "7"}, True),
+    ]
+
+
 def test_json_lines_end_only_at_line_breaks(tmp_path):
     records = read(tmp_path, 'oops\n{"question": "a\u2028b"}\n\n[1]\n', "in.jsonl")
     assert [record.fields for record in records] == [
@@ -66,7 +74,7 @@ def test_json_lines_end_only_at_line_breaks(tmp_path):
     [
         ("in.csv", "id,prompt\n1,a\n", 'no column named "question"'),
         ("in.xlsx", b"PK\x03\x04", "Save it as CSV"),
-        ("in.jsonl", '[\n {"question": "a"}]', "one object a line"),
+        ("in.json", '[\n {"question": "a"},\n]', "lines 1 to 3: not JSON"),
     ],
 )
 def test_other_files_get_a_message(tmp_path, name, data, words):

@@ -13,6 +13,30 @@ def run(text, *options):
     return CliRunner().invoke(main, ["parse", *options], input=text)
 
 
+ADD = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("anthropic.json", json.dumps([{"name": "add", "input_schema": ADD}])),
+        ("mcp.json", json.dumps({"tools": [{"name": "add", "inputSchema": ADD}]}, indent=2)),
+        ("lines.jsonl", '{"name": "other"}\n' + json.dumps({"name": "add", "parameters": ADD})),
+        ("mine.py", "from react import tool\n@tool\ndef add(a: int): ..."),
+    ],
+    ids=lambda value: value[:14],
+)
+def test_tools_in_the_forms_that_people_have_them(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    result = run('Action: add\nAction Input: {"a": "7"}', "--tools", str(tmp_path / name))
+    assert result.stdout.endswith('Action     add {"a": 7}\n')
+
+
+def test_built_in_tools_are_named_as_for_ask():
+    result = run("Action: calculator\nAction Input: 1+1", "-t", "calculator,word_count")
+    assert result.stdout.endswith('Action     calculator {"expression": "1+1"}\n')
+
+
 def test_explains_a_reply():
     result = run("Thought: Look.\nAction: search\nAction Input: {'query': '长江'}", *TOOLS)
     assert result.exit_code == 0
@@ -64,11 +88,11 @@ def test_a_cut_off_call_is_a_retry_however_that_is_spelled(reason):
 @pytest.mark.parametrize(
     ("tools", "text", "message"),
     [
-        ("[", "", "is not JSON"),
+        ("[", "", "line 1: not JSON"),
         ("[1]", "", "must be a list of objects"),
         ("[{}]", "", 'needs a "name"'),
         ("[]", '{"text": "a"}', 'line 1: each line must be an object with a "reply"'),
-        ("[]", "Action: a", "standard input, line 1: not a line of JSON"),
+        ("[]", "Action: a", "standard input, line 1: not JSON"),
     ],
 )
 def test_bad_files_get_one_line(tmp_path, tools, text, message):

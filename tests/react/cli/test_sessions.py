@@ -1,8 +1,10 @@
 import json
 import os
 import pty
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -122,9 +124,29 @@ def test_delete(chats):
 
 
 @pytest.mark.parametrize("command", ["show", "resume", "export", "delete"])
-def test_an_unknown_session(url, command):
+def test_an_unknown_session(chats, command):
     result = react("sessions", command, "nobody")
     assert result.exit_code == 2 and "no session named 'nobody'" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["sessions list", "sessions show a", "sessions delete a", "view --session a", "replay --session a"],
+)
+@pytest.mark.parametrize(("name", "words"), [("typo.db", "no file"), ("shop.db", "holds no sessions")])
+def test_looking_in_the_wrong_store_creates_and_changes_nothing(url, tmp_path, command, name, words):
+    with closing(sqlite3.connect("shop.db")) as shop:
+        shop.execute("CREATE TABLE products (name)")
+    before = (tmp_path / "shop.db").read_bytes()
+    result = react(*command.split(), "--store", f"sqlite:///{name}")
+    assert result.exit_code == 2 and words in result.stderr
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_dash_is_standard_output(chats, tmp_path):
+    assert react("sessions", "export", "li", "-o", "-").stdout.startswith('{"format"')
+    assert "<html" in react("view", "--session", "li", "--out", "-").stdout
+    assert not (tmp_path / "-").exists()
 
 
 def test_approve_runs_the_calls_once_with_the_runs_own_settings(room):

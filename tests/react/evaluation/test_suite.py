@@ -44,6 +44,8 @@ def test_tool_files_are_found_beside_the_suite_and_survive_pickling(tmp_path):
         ([{"question": "?", "expected": float("nan")}], "must be a number"),
         ([{"question": "?", "expected": {"any": []}}], "must be a number"),
         ([{"question": "?", "expected": 1, "tolerance": -1}], '"tolerance" is wrong'),
+        ([{"question": "?", "expected": 1, "tolerence": 1}], 'Write "tolerance"'),
+        ([{"question": "?", "expected": 1, "tool": "calculator"}], 'Write "tools"'),
         ([{"id": "a", "question": "?", "expected": 1}] * 2, "2 tasks with the id 'a'"),
         ([{"question": "?", "answer": "x", "context": [1]}], "damaged"),
         ([{"id": "simple_0", "question": "?", "function": [{"name": "f"}]}], "possible_answer"),
@@ -52,6 +54,31 @@ def test_tool_files_are_found_beside_the_suite_and_survive_pickling(tmp_path):
 def test_a_bad_suite_is_named_with_its_cause(tmp_path, rows, message):
     with pytest.raises(UsageError, match=message):
         suite_of(tmp_path / "s.jsonl", *rows)
+
+
+def test_nulls_from_a_data_frame_are_fields_left_out(tmp_path):
+    row = {"id": None, "question": "?", "expected": None, "tools": None, "kind": None, "note": "mine"}
+    assert suite_of(tmp_path / "s.jsonl", row) == [Task(id="1", question="?", expected=None)]
+
+
+def test_a_suite_from_a_spreadsheet(tmp_path):
+    (tmp_path / "s.csv").write_text(
+        "My tasks;;;\nQuestion;Expected;Tools;May mention\nA?;2.5;calculator, word_count;7\n;;;\n"
+        'B?;Où;;\nC?;TRUE;;\nD?;null;;\nE?;"[""a"", 1]";;\nF?;007;;\n',
+        "utf-8-sig",
+    )
+    tasks = load_suite(tmp_path / "s.csv")
+    assert [task.expected for task in tasks] == [2.5, "Où", True, None, ["a", 1], "007"]
+    assert (tasks[0].tools, tasks[0].may_mention) == (("calculator", "word_count"), (7,))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"), [("A?;2,5", "comma in 2,5"), ("A?;", "it is missing"), ("A?;1;2", "more cells")]
+)
+def test_a_doubtful_cell_is_not_guessed_at(tmp_path, row, message):
+    (tmp_path / "s.csv").write_text(f"question;expected\n{row}\n")
+    with pytest.raises(UsageError, match=f"line 2.*{message}"):
+        load_suite(tmp_path / "s.csv")
 
 
 def test_gsm8k_as_published(tmp_path):

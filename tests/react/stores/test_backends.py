@@ -51,7 +51,8 @@ def test_stores_without_a_file():
 @pytest.mark.parametrize(
     ("url", "message"),
     [
-        ("chats.db", "sqlite:///chats.db"),
+        ("localhost:6379", "sqlite:///chats.db"),
+        ("user:secret@host/a.db", "sqlite:///chats.db"),
         ("sqlite://chats.db", "sqlite:///relative"),
         ("sqlite:///", "sqlite:///relative"),
         ("sqlite:///a.db?mode=ro", "only option"),
@@ -201,3 +202,9 @@ for url in ("postgresql://127.0.0.1:0", "redis://127.0.0.1:0"):
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert printed.split() == ['".[postgres]"', '".[redis]"']
+
+
+def test_a_files_path_names_a_sqlite_store(tmp_path):
+    open_store(tmp_path / "a.db").append("li", 0, [Asked("Hi.")])
+    for name in (f"{tmp_path}/a.db", f"{tmp_path}/a.db?expire=1d", f"sqlite:///{tmp_path}/a.db"):
+        assert [info.name for info in open_store(name, create=False).sessions()] == ["li"]

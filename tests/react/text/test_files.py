@@ -1,7 +1,7 @@
 import pytest
 
 from react import UsageError
-from react.text.files import read_jsonl, read_text
+from react.text.files import read_jsonl, read_rows, read_text
 
 TEXT = "华东区三月份卖得最好的产品是什么？请列出前三名，并说明它们的销售额。"
 
@@ -33,6 +33,8 @@ def test_a_wrong_line_is_named(tmp_path, line):
     ("text", "encoding"),
     [
         ("你好", "gbk"),
+        ("货币代码。", "gbk"),
+        ("只写摘要。", "gbk"),
         ("北京天气怎么样？", "gbk"),
         ('{"question": "华东区销量"}', "gbk"),
         ("Où est le café?", "cp1252"),
@@ -54,3 +56,27 @@ def test_a_tie_between_other_encodings_is_named(tmp_path):
 def test_a_damaged_byte_does_not_garble_the_rest(tmp_path):
     (tmp_path / "f").write_bytes(b"\xe4" + TEXT.encode())
     assert read_text(tmp_path / "f") == f"\ufffd{TEXT}"
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ('{"a": 1}\n\ufeff{"a": 2}', "line 2"),
+        ('{\r\n  "a": 1\r\n}\r\n{\r\n  "a": 2\r\n}\r\n', "line 4"),
+        ('[\n  {"a": 1},\n  {"a": 2}\n]', "row 2"),
+    ],
+)
+def test_rows_are_lines_or_spread_objects_or_one_list(tmp_path, text, place):
+    (tmp_path / "f").write_bytes(text.encode())
+    _, places, rows = zip(*read_rows(tmp_path / "f"), strict=True)
+    assert rows == ({"a": 1}, {"a": 2}) and places[1].endswith(place)
+
+
+@pytest.mark.parametrize(
+    ("opening", "words"),
+    [(b"PK\x03\x04", "workbook"), (b"\x1f\x8b", "Unpack"), (b"SQLite format 3\0", "database")],
+)
+def test_a_binary_file_is_called_what_it_is(tmp_path, opening, words):
+    (tmp_path / "f").write_bytes(opening + b"abc")
+    with pytest.raises(UsageError, match=words):
+        read_text(tmp_path / "f")
