@@ -52,6 +52,9 @@ class Reply:
     """How many requests `usage` adds up, each with the whole prompt."""
 
 
+Piece = Chunk | Restart | Reply
+
+
 @dataclass(frozen=True, slots=True)
 class Prices:
     """The price of a million tokens. Cached tokens cost the same as fresh ones unless `cached` is given."""
@@ -78,6 +81,6 @@ class Model(Protocol):
     """The context size in tokens, once it is known."""
     prices: Prices | None
 
-    def complete(self, request: Request) -> Generator[Chunk | Restart | Reply, None, None]: ...
+    def complete(self, request: Request) -> Generator[Piece, None, None]: ...
 
-    def acomplete(self, request: Request) -> AsyncGenerator[Chunk | Restart | Reply, None]: ...
+    def acomplete(self, request: Request) -> AsyncGenerator[Piece, None]: ...

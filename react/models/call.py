@@ -1,25 +1,27 @@
 """One model call from first request to reply, with no I/O: it yields what to send and reads the result."""
 
 import re
+import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from react.errors import ContextOverflow, ModelError, OutOfTime
 from react.events import Usage
-from react.models.base import Chunk, Reply, Request, Restart
+from react.models.base import Chunk, Piece, Reply, Request, Restart
 from react.models.dialect import GRAMMAR_FIELDS, Wish
 from react.models.discovery import Survey
 from react.models.exchange import Exchange, Pause, check_time
 from react.models.facts import Facts, Options
-from react.models.faults import Fault
+from react.models.faults import UNREACHABLE, Fault
 from react.models.reading import Completion
 from react.models.room import Room
 from react.text.escaping import printable
 from react.text.tokens import count_messages, count_tokens
 
-Step = Exchange | Pause | Chunk | Restart | Reply
+Step = Exchange | Pause | Piece
 
 FIRST_PAUSE = 0.25  # seconds before a broken reply is asked for again
+REST = 60.0  # seconds for which an endpoint that was down comes after its fallbacks
 MAX_BLANKS = 3  # from a model that has never said anything
 _ONLY_THINKING = re.compile(r"\s{0,16}(<think>((?!</think>).)*+(</think>)?\s*)?", re.DOTALL)
 _NO_THOUGHT = "some models refuse to show their reasoning: try thought=False"
@@ -41,7 +43,7 @@ class Call:
             wish = self._wish()
             completion = Completion(
                 self.address,
-                self.address.api("/chat/completions"),
+                self.address.chat,
                 wish.body(self.quirks),
                 self.request.deadline,
                 self.options.timeout,
@@ -49,7 +51,13 @@ class Call:
             )
             yield completion
             if fault := completion.conclude():
-                yield from self._recover(completion, wish, fault)
+                check_time(self.request.deadline)
+                try:
+                    yield from self._recover(completion, wish, fault)
+                except (ModelError, OutOfTime):
+                    if fault.kind in ("busy", "quota", "key", "missing"):  # another prompt would fail too
+                        self.facts.rests_until = time.time() + REST
+                    raise
             elif reply := self._accept(completion, wish):
                 if self.request.stream and not completion.shown:
                     yield Chunk(reply.text, reply.thinking)
@@ -118,7 +126,7 @@ class Call:
 
     def _learn(self, completion: Completion, text: str, thinking: str) -> None:
         facts = self.facts
-        facts.address = self.address
+        facts.address, facts.rests_until = self.address, 0.0
         facts.quirks |= self.quirks
         if completion.fingerprint == "fp_ollama" and not facts.server:
             facts.server, facts.drops_messages = "ollama", True
@@ -145,14 +153,12 @@ class Call:
 
     def _recover(self, completion: Completion, wish: Wish, fault: Fault) -> Iterator[Pause]:
         """Change something so that another request is worth sending, or raise."""
-        check_time(self.request.deadline)
         if completion.failure == "late":
             raise OutOfTime("The wait that the endpoint needs would pass the time limit.")
         if completion.failure == "silent":
             raise ModelError(self._say(f"sent nothing for {self.options.timeout:g} s"))
         if not completion.status:
-            what = "cannot be reached (check the base URL, and that the server is up)"
-            raise ModelError(self._say(what, completion.detail))
+            raise ModelError(self._say(UNREACHABLE, completion.detail))
         if fault.kind in ("overflow", "allowance"):
             if not self.room.shrink(wish.limit, fault):
                 raise ContextOverflow(self._say(fault.advice(), fault.message), self.facts.window)

@@ -93,7 +93,7 @@ def _suspects(fault: Fault) -> Iterator[Quirk]:
     yield from sorted(places, key=places.__getitem__)
     if fault.status in (400, 422):  # a refusal that names no field may be about one that we added unasked
         yield "no_grammar"
-        if re.search(r"extra|unknown|unrecogni|unexpected", text):
+        if not places or re.search(r"extra|unknown|unrecogni|unexpected", text):
             yield "no_stream_options"
 
 

@@ -8,7 +8,7 @@ from contextlib import aclosing, closing
 from typing import Any
 
 from react.errors import UsageError
-from react.models.base import Chunk, Model, Prices, Reply, Request, Restart
+from react.models.base import Model, Piece, Prices, Request
 from react.models.call import Call
 from react.models.exchange import Exchange, Pause, count
 from react.models.facts import Facts, Options
@@ -33,6 +33,7 @@ class Endpoint:
         window: The context size in tokens. A smaller one that the server tells wins.
         prices: For costs and the cost cap.
         fallbacks: Models to try in order when this one fails. A plain name is one at the same URL.
+            One that was down goes last for a minute.
         extra_body: More fields for each request.
         extra_headers: More headers for each request.
         cache_control: Mark the system prompt for services that cache only on request.
@@ -71,8 +72,6 @@ class Endpoint:
             max_tokens = count(extra.pop(name, None)) or max_tokens
         self._options = Options(self.name, temperature, extra, cache_control, max_retries, timeout)
         self._facts = Facts(address, max_tokens, max(max_tokens, HIGHEST_LIMIT), window)
-        self.origin = self.base_url
-        """What tells its weights from others of the same name."""
         shape = [
             self.name,
             address.url.query,
@@ -82,7 +81,9 @@ class Endpoint:
             extra,
             {**(extra_headers or {})},
         ]
-        self._shape = hashlib.sha256(json.dumps(shape, sort_keys=True, default=repr).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps(shape, sort_keys=True, default=repr).encode()).hexdigest()
+        self.identity = f"{self.base_url} {digest}"
+        """Stands for all that shapes its replies, for the reply cache."""
 
         def sibling(name: str) -> Model:
             shared: dict[str, Any] = {"temperature": temperature, "max_tokens": max_tokens}
@@ -99,11 +100,6 @@ class Endpoint:
         return f"Endpoint({self.name!r}, {self.base_url!r})"
 
     @property
-    def identity(self) -> str:
-        """Stands for all that shapes its replies, for the reply cache."""
-        return f"{self.origin} {self._shape}"
-
-    @property
     def window(self) -> int | None:
         return self._facts.window
 
@@ -111,9 +107,21 @@ class Endpoint:
     def window(self, tokens: int | None) -> None:
         self._facts.window = tokens
 
-    def complete(self, request: Request) -> Generator[Chunk | Restart | Reply, None, None]:
-        attempts = Attempts()
-        for model in (self, *self.fallbacks):
+    def complete(self, request: Request) -> Generator[Piece, None, None]:
+        return self._complete_any(request) if self.fallbacks else self._complete(request)
+
+    def acomplete(self, request: Request) -> AsyncGenerator[Piece, None]:
+        return self._acomplete_any(request) if self.fallbacks else self._acomplete(request)
+
+    def _in_order(self) -> list[Model]:
+        def rests(model: Model) -> bool:
+            return isinstance(model, Endpoint) and model._facts.rests_until > time.time()
+
+        return sorted([self, *self.fallbacks], key=rests)
+
+    def _complete_any(self, request: Request) -> Generator[Piece, None, None]:
+        attempts = Attempts(self)
+        for model in self._in_order():
             source = self._complete(request) if model is self else model.complete(request)
             with attempts.next() as restart, closing(source):
                 yield from restart
@@ -122,9 +130,9 @@ class Endpoint:
                 return
         raise attempts.error()
 
-    async def acomplete(self, request: Request) -> AsyncGenerator[Chunk | Restart | Reply, None]:
-        attempts = Attempts()
-        for model in (self, *self.fallbacks):
+    async def _acomplete_any(self, request: Request) -> AsyncGenerator[Piece, None]:
+        attempts = Attempts(self)
+        for model in self._in_order():
             source = self._acomplete(request) if model is self else model.acomplete(request)
             with attempts.next() as restart:
                 async with aclosing(source):
@@ -135,7 +143,7 @@ class Endpoint:
                 return
         raise attempts.error()
 
-    def _complete(self, request: Request) -> Generator[Chunk | Restart | Reply, None, None]:
+    def _complete(self, request: Request) -> Generator[Piece, None, None]:
         from react.models.transport import perform  # importing openai takes half a second
 
         with closing(Call(self._options, self._facts, request).steps()) as steps:
@@ -147,7 +155,7 @@ class Endpoint:
                 else:
                     yield step
 
-    async def _acomplete(self, request: Request) -> AsyncGenerator[Chunk | Restart | Reply, None]:
+    async def _acomplete(self, request: Request) -> AsyncGenerator[Piece, None]:
         import asyncio
 
         from react.models.transport import aperform

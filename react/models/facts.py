@@ -48,6 +48,8 @@ class Facts:
     """Its chat template opens `<think>`, so text is thinking until `</think>`."""
     blanks: int | None = 0
     """Empty replies so far. None once the model has said anything."""
+    rests_until: float = 0.0
+    """It was down, and until this `time.time()` its fallbacks go first."""
 
     def narrow(self, window: int | None) -> None:
         if window:

@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from react.errors import ContextOverflow, ModelError, OutOfTime
-from react.models.base import Chunk, Model, Reply, Restart
+from react.models.base import Chunk, Model, Piece, Reply, Restart
 
 
 @dataclass(slots=True)
 class Attempts:
     """The record of one call's way down the list of models."""
 
+    primary: Model
     failures: list[ModelError | OutOfTime] = field(default_factory=list)
     shown: bool = False
 
@@ -26,9 +27,9 @@ class Attempts:
         except (ModelError, OutOfTime) as error:
             self.failures.append(error)
 
-    def passing(self, item: Chunk | Restart | Reply, model: Model) -> Chunk | Restart | Reply:
+    def passing(self, item: Piece, model: Model) -> Piece:
         self.shown = isinstance(item, Chunk)
-        if not (self.failures and isinstance(item, Reply)):
+        if model is self.primary or not isinstance(item, Reply):
             return item
         usage = item.usage
         if usage and usage.cost is None and model.prices:

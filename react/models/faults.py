@@ -44,6 +44,7 @@ _ADVICE: dict[Kind, str] = {
     "missing": "was not found (check the model's name and the base URL)",
     "refusal": "refused the request",
 }
+UNREACHABLE = "cannot be reached (check the base URL, and that the server is up)"
 _WINDOW = re.compile(
     r"(?:maximum (?:context|prompt) length (?:is|of)|should be \[1,|must be <=|tokens allowed"
     r"|context (?:length|size)(?: of only| of| is)?|\blimit:?) \(?(\d{3,9})|(\d{3,9}) maximum",

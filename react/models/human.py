@@ -1,14 +1,14 @@
 """`--model human`: a person at the terminal reads each prompt and types the reply."""
 
 import asyncio
-import time
 from collections.abc import AsyncGenerator, Generator, Sequence
 
 from rich.console import Console
 
-from react.errors import ModelError, OutOfTime
+from react.errors import ModelError
 from react.events import Message
 from react.models.base import Prices, Reply, Request
+from react.models.exchange import check_time
 from react.text.escaping import printable
 
 _STYLES = {"system": "magenta", "user": "green", "assistant": "cyan"}
@@ -34,8 +34,7 @@ class Human:
         self._show(request.messages)
         self._console.rule("You are the model. Type a reply, then an empty line", style="yellow")
         text = _read_reply()
-        if request.deadline is not None and time.monotonic() > request.deadline:
-            raise OutOfTime("The run's time is up.")
+        check_time(request.deadline)
         return Reply(text)
 
     def _show(self, messages: Sequence[Message]) -> None:

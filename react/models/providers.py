@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import SplitResult, parse_qsl, unquote, unquote_to_bytes, urlencode, urlsplit
 
 from react.errors import UsageError
@@ -54,7 +55,7 @@ _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Address:
     """A base URL with the headers to send. `str` gives the URL without anything secret."""
 
@@ -67,15 +68,19 @@ class Address:
     def __str__(self) -> str:
         return f"{self.url.scheme}://{self.url.netloc}{self.url.path}"
 
-    @property
+    @cached_property
     def loopback(self) -> bool:
         return _LOOPBACK.fullmatch(self.url.hostname or "") is not None
 
+    @cached_property
+    def chat(self) -> str:
+        return self._api("/chat/completions")
+
     @property
     def models(self) -> str:
-        return self.api("/models" if self.url.path else "/v1/models")
+        return self._api("/models" if self.url.path else "/v1/models")
 
-    def api(self, path: str) -> str:
+    def _api(self, path: str) -> str:
         return self.url._replace(path=self.url.path + path).geturl()
 
     def root(self, path: str, **parameters: str) -> str:

@@ -47,7 +47,7 @@ class Completion(Exchange):
             self.finished = True
             return None
         self.received += data
-        self._streaming = self._streaming or _EVENT_STREAM.match(self.received) is not None
+        self._streaming = self._streaming or _EVENT_STREAM.match(self.received, 0, 2**16) is not None
         texts, thoughts = len(self._texts), len(self._thoughts)
         if self._streaming and (end := max(data.rfind(b"\n"), data.rfind(b"\r")) + 1):
             lines, self.received = self.received[: end - len(data) or None], bytearray(data[end:])

@@ -10,6 +10,7 @@ from react.errors import ModelError, UsageError
 from react.models.base import Model
 from react.models.endpoint import Endpoint
 from react.models.exchange import Exchange, dig, items
+from react.models.faults import UNREACHABLE, Fault
 from react.models.providers import PROVIDERS, Address, ambient_url, locate, split_provider
 from react.text.escaping import printable
 
@@ -63,11 +64,9 @@ def _only_model(address: Address) -> str:
     listing = Exchange(address, address.models, deadline=time.monotonic() + 10)
     list(perform(listing))
     if not listing.status:
-        raise ModelError(f"{address} cannot be reached (check the base URL, and that it is up).")
-    if listing.status in (401, 403):
-        raise ModelError(
-            f"{address} did not accept the API key (set {address.key_variable}, or pass api_key)."
-        )
+        raise ModelError(f"{address} {UNREACHABLE}.")
+    if (fault := Fault(listing.status, "")).kind == "key":
+        raise ModelError(f"{address} {fault.advice(address.key_variable)}.")
     names = [
         name for entry in items(dig(listing.json(), "data")) if isinstance(name := dig(entry, "id"), str)
     ]

@@ -15,7 +15,7 @@ from collections.abc import AsyncGenerator, Awaitable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx2
 from pydantic_core import PydanticSerializationError, to_json
@@ -31,62 +31,72 @@ from react.text.escaping import encodable
 with collector_paused():
     import openai
 
+T = TypeVar("T")
 CONNECT_SECONDS = 10.0
 
-_HEADERS = {"accept": "application/json", "content-type": "application/json", "user-agent": "text-react"}
+_HEADERS = {
+    "accept": "application/json",
+    "accept-encoding": "gzip",
+    "content-type": "application/json",
+    "user-agent": "text-react",
+}
 _NO_HEADERS = dict.fromkeys(
     ["authorization", "x-stainless-retry-count", "x-stainless-read-timeout"], openai.omit
 )
-_HARMLESS_HEADERS = {*_HEADERS, "host", "content-length", "accept-encoding", "connection"}
+_HARMLESS_HEADERS = {*_HEADERS, "host", "content-length"}
+_LATE = (TimeoutError, concurrent.futures.CancelledError)
+_FAILURES = (*_LATE, openai.APIStatusError, openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL)
 _current: ContextVar[Exchange] = ContextVar("exchange")
 
 
 def perform(exchange: Exchange) -> Generator[Chunk, None, None]:
-    client = _blocking_client(_route(exchange))
-    with _noting_failure(exchange):
+    response = None
+    try:
         with _sending(exchange):
-            response = _send(client, exchange)
-        try:
-            exchange.status = response.status_code
-            watch(response, exchange.deadline)
-            for data in response.iter_bytes():
-                if chunk := exchange.feed(data):
-                    yield chunk
-                if exchange.finished:
-                    break
-                watch(response, exchange.deadline)  # it may have moved
-        finally:
+            response = _send(_blocking_client(_route(exchange)), exchange)
+        exchange.status = response.status_code
+        watch(response, exchange.deadline)
+        for data in response.iter_bytes():
+            if chunk := exchange.feed(data):
+                yield chunk
+            if exchange.finished:
+                break
+            watch(response, exchange.deadline)  # it may have moved
+    except _FAILURES as error:
+        _note(exchange, error)
+    finally:
+        if response is not None:
             response.close()
 
 
 async def aperform(exchange: Exchange) -> AsyncGenerator[Chunk, None]:
     pools = await pools_of_this_loop(_async_client, _route(exchange))
     pool = response = None
-    with _noting_failure(exchange):
-        try:
-            async with asyncio.timeout(_left(exchange.deadline)):
-                pool = await pools.borrow()
-                with _sending(exchange):
-                    response = await _send(pools.client(pool), exchange)
-            exchange.status = response.status_code
-            body = response.aiter_bytes()
-            while data := await _in_time(anext(body, b""), exchange.deadline):
-                if chunk := exchange.feed(data):
-                    yield chunk
-                if exchange.finished:
-                    break
-        finally:
-            if pool is not None:
-                pools.give_back(pool)
-            if response is not None:
-                await response.aclose()
+    try:
+        pool = await _in_time(pools.borrow(), exchange.deadline)
+        with _sending(exchange):
+            response = await _in_time(_send(pools.client(pool), exchange), exchange.deadline)
+        exchange.status = response.status_code
+        body = response.aiter_bytes()
+        while data := await _in_time(anext(body, b""), exchange.deadline):
+            if chunk := exchange.feed(data):
+                yield chunk
+            if exchange.finished:
+                break
+    except _FAILURES as error:
+        _note(exchange, error)
+    finally:
+        if pool is not None:
+            pools.give_back(pool)
+        if response is not None:
+            await response.aclose()
 
 
-async def _in_time(reading: Awaitable[bytes], deadline: float | None) -> bytes:
+async def _in_time(waiting: Awaitable[T], deadline: float | None) -> T:
     if deadline is None:
-        return await reading
+        return await waiting
     async with asyncio.timeout(_left(deadline)):
-        return await reading
+        return await waiting
 
 
 def _send(client: openai.OpenAI | openai.AsyncOpenAI, exchange: Exchange) -> Any:
@@ -114,18 +124,15 @@ def _sending(exchange: Exchange) -> Iterator[None]:
         _current.reset(token)
 
 
-@contextmanager
-def _noting_failure(exchange: Exchange) -> Iterator[None]:
+def _note(exchange: Exchange, error: BaseException) -> None:
     """The SDK's exceptions hold the request with its key, so none of them leaves this module."""
-    try:
-        yield
-    except openai.APIStatusError as error:
+    if isinstance(error, openai.APIStatusError):
         exchange.status = error.status_code
         with suppress(httpx2.ResponseNotRead):
             exchange.received += error.response.content
-    except (TimeoutError, concurrent.futures.CancelledError):
+    elif isinstance(error, _LATE):
         exchange.failure = "late"
-    except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+    else:
         cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
         exchange.detail = str(cause) or type(cause).__name__
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
@@ -227,12 +234,14 @@ def _blocking_client(route: _Route) -> openai.OpenAI:
     hooks: dict[str, list[Any]] = {"request": [_before_attempt], "response": [_after_attempt]}
     http = httpx2.Client(event_hooks=hooks, **_http_options(route))
     atexit.register(http.close)
+    http.headers.clear()  # merging its own with ours would cost on every request
     return _Client(http_client=http, **_SDK_OPTIONS)
 
 
 def _async_client(route: _Route) -> openai.AsyncOpenAI:
     hooks: dict[str, list[Any]] = {"request": [_abefore_attempt], "response": [_aafter_attempt]}
     http = httpx2.AsyncClient(event_hooks=hooks, **_http_options(route))
+    http.headers.clear()
     return _AsyncClient(http_client=http, **_SDK_OPTIONS)
 
 

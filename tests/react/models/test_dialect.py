@@ -73,6 +73,7 @@ REFUSALS = {
     ),
     "xai": (has("temperature"), xai("Model grok-4.6 does not support parameter temperature.")),
     "xai camel case": (has("max_tokens"), xai("Argument not supported on this model: maxTokens")),
+    "no field named": (has("stream_options"), error(400, "Bad Request")),
     "mistral": (has("stream_options"), mistral("stream_options")),
     "gemini": (has("stream_options"), gemini("stream_options")),
     "anthropic": (has("temperature"), error(400, "`temperature` is deprecated for this model")),

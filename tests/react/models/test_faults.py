@@ -1,5 +1,6 @@
 """Failures are retried if waiting can heal them, and otherwise named."""
 
+import time
 import traceback
 
 import pytest
@@ -7,7 +8,8 @@ import pytest
 from react import Endpoint
 from react.errors import ModelError
 from react.events import Replied
-from react.models.base import Prices
+from react.models.base import Prices, Request
+from react.models.call import REST
 from react.models.faults import read_fault
 from tests.support.server import ADD, FIVE, HANG_UP, Raw, Say, broken, delta, error, sse
 
@@ -86,7 +88,7 @@ def test_a_lasting_failure_is_named_at_once(name, serve, ask):
     server = serve(ADD, then=failure)
     with pytest.raises(ModelError, match=words) as caught:
         ask(server)
-    assert len(server.requests) == 2
+    assert len(server.requests) == 2 + (name == "unknown" and ask.streams)  # once without `stream_options`
     assert str(caught.value).isprintable() and len(str(caught.value)) < 500
     assert any(isinstance(event, Replied) for event in caught.value.events)
 
@@ -130,6 +132,33 @@ def test_a_fallback_by_name_is_at_the_same_url(serve, ask):
 def test_a_fallback_is_used_when_the_wait_would_pass_the_deadline(serve, ask):
     first, spare = serve(error(429, retry_after=100)), Endpoint("spare", serve(FIVE).url)
     assert ask(Endpoint("m", first.url, fallbacks=[spare]), max_seconds=60).answer == "It is 5."
+
+
+@pytest.mark.parametrize("failure", [error(503), error(402), error(404)])
+def test_a_model_that_is_down_rests_for_a_while(failure, serve, ask, monkeypatch):
+    first, spare = serve(failure, then=FIVE), Endpoint("spare", serve(then=FIVE).url, prices=Prices(1, 1))
+    model = Endpoint("m", first.url, fallbacks=[spare], max_retries=0)
+    for _ in range(2):
+        assert ask(model).usage.cost and ask.of(Replied)[0].model == "spare"
+    assert len(first.requests) == 1
+    later = time.time() + REST
+    monkeypatch.setattr(time, "time", lambda: later)
+    ask(model)
+    assert ask.of(Replied)[0].model == "m"
+
+
+def test_a_resting_model_is_still_tried_when_the_others_fail(serve):
+    first, second = serve(error(503), then=FIVE), serve(FIVE, error(400, "No."), then=FIVE)
+    model = Endpoint("m", first.url, fallbacks=[Endpoint("spare", second.url)], max_retries=0)
+    request = Request([{"role": "user", "content": "Hi"}])
+    assert [list(model.complete(request))[-1].model for _ in range(3)] == ["spare", "", ""]
+
+
+def test_a_model_that_refuses_one_prompt_gets_the_next(serve, ask):
+    first = serve(error(400, "Blocked by moderation."), FIVE)
+    model = Endpoint("m", first.url, fallbacks=[Endpoint("spare", serve(then=FIVE).url)])
+    ask(model), ask(model)
+    assert ask.of(Replied)[0].model == "m"
 
 
 def test_when_every_model_fails_each_cause_is_named(serve, ask):

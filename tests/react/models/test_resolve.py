@@ -66,7 +66,7 @@ def test_react_api_key_is_for_unknown_urls(monkeypatch):
 
 def test_a_login_in_the_url_becomes_a_header():
     address = locate("http://ada:p%40ss@localhost:9/v1")
-    assert (address.api(""), address.headers) == (HERE, {"authorization": "Basic YWRhOnBAc3M="})
+    assert (address.url.geturl(), address.headers) == (HERE, {"authorization": "Basic YWRhOnBAc3M="})
 
 
 def test_a_missing_key_is_named_before_anything_is_sent(ask, monkeypatch):
