@@ -27,12 +27,12 @@ _CONTROL = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069
 def defuse(text: str) -> str:
     """For a prompt: quote the lines that would pass for ours, and split chat-template tokens."""
     # Searching for a line break is ten times quicker than testing each place for the start of a line.
-    return split_tokens(_MARKER_LINE.sub(r"> \g<0>", f"\n{text}")[1:])
+    return split_tokens(_MARKER_LINE.sub(lambda line: f"> {line[0]}", f"\n{text}")[1:])
 
 
 def split_tokens(text: str) -> str:
     """Put a space into anything like `<|im_end|>`, which a server would turn into a real token."""
-    return _TEMPLATE_TOKEN.sub(r"\g<0> ", text)
+    return _TEMPLATE_TOKEN.sub(lambda opening: f"{opening[0]} ", text)
 
 
 def without_thinking(reply: str) -> str:
