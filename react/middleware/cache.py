@@ -5,7 +5,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -72,7 +72,9 @@ def _key(need: CallModel) -> str:
             f"To cache the replies of {need.model.name}, give the model an `identity`: "
             "a string that changes with all that shapes its replies."
         )
-    request = asdict(replace(need.request, stream=False, deadline=None))  # neither changes what is said
+    # Not `asdict`, which would copy the whole history at each step.
+    request = {field.name: getattr(need.request, field.name) for field in fields(need.request)}
+    request |= {"stream": False, "deadline": None}  # neither changes what is said
     return hashlib.sha256(json.dumps([identity, request], sort_keys=True).encode()).hexdigest()
 
 
