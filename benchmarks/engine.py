@@ -208,7 +208,18 @@ def peak_megabytes(worker: subprocess.Popen[str]) -> str:
     return figure(int(status.partition("VmHWM:")[2].split()[0]) / 1024)
 
 
-PARTS = {part.__name__: part for part in (steps, growth, start, commands, crowd)}
+def features(bench: Bench) -> None:
+    command = [bench.program(OURS), "-P", HERE / "engine_features.py", str(bench.rounds)]
+    lines = map(json.loads, subprocess.check_output(command, text=True).splitlines())
+    rows = [
+        [name, f"{small:,} and {large:,} {unit}s", figure(few * 1e6), figure(many * 1e6), f"{many / few:.1f}"]
+        for name, unit, small, large, few, many in lines
+    ]
+    header = ["Feature", "Sizes", "Small, µs each", "Large, µs each", "Large ÷ small"]
+    table("CPU of the other features, for each unit of their size", header, rows)
+
+
+PARTS = {part.__name__: part for part in (steps, growth, start, commands, crowd, features)}
 
 
 def install(engine: str, envs: Path) -> None:
