@@ -8,7 +8,7 @@ The path of one untidy reply:
 
 1. Markers. `reading` is the loop. It asks `scanner` for the next marker that counts, and gets `**Action:**`.
    (`markers` knows what one looks like.) Other markers lead to `thinking` or `answers`; the text between
-   them goes to `prose`.
+   them goes to `prose`. A reply with none may be `quoted` as a whole, and is then read again.
 2. The tool. `calls/` takes `Get Weather`, and `names` matches it to `get_weather`.
 3. The input. `inputs/` reads the braces as {"city": "Oslo", "days": "3"}.
 4. The schema. `binder` checks that against the tool's, and `conversions` turns "3" into 3.

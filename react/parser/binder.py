@@ -79,7 +79,7 @@ class Binder:
             if properties and key in properties:
                 part = properties[key]
             else:
-                key, part = self._undeclared(key, value, schema, prefix)
+                key, part = self._undeclared(key, value, schema, prefix, depth)
             if key in bound:
                 raise _fault("duplicate_argument", prefix + key)
             try:
@@ -93,13 +93,15 @@ class Binder:
                 raise _fault("missing_argument", prefix + key)
         return bound
 
-    def _undeclared(self, key: str, value: dict[str, Any], schema: Schema, prefix: str) -> tuple[str, Any]:
+    def _undeclared(
+        self, key: str, value: dict[str, Any], schema: Schema, prefix: str, depth: int
+    ) -> tuple[str, Any]:
         """A schema that lists properties takes no others, unless it says so: the tool would not read them."""
         for pattern, part in (properties_of(schema, "patternProperties") or {}).items():
             if matches(key, pattern):
                 return key, part
         properties = properties_of(schema)
-        others = schema.get("additionalProperties", properties is None or (bool(prefix) and not properties))
+        others = schema.get("additionalProperties", properties is None or (depth > 0 and not properties))
         if others is not False or key in listed(schema, "required"):
             return key, others or {}
         if self._converts and (name := same_name(key, properties or ())):

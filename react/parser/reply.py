@@ -1,4 +1,4 @@
-"""`parse`: try the short cut, else read the reply, and read it again if that showed a part to be a draft."""
+"""`parse`: try the short cut, else read the reply, and again if it was a draft or all in quotes."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -6,8 +6,9 @@ from dataclasses import replace
 from react.parser.clean import read_clean
 from react.parser.names import Tools
 from react.parser.outcome import Outcome, Retry
+from react.parser.quoted import with_dress, without_dress
 from react.parser.reading import Reading
-from react.parser.source import Source
+from react.parser.source import MAX_LENGTH, Source
 from react.parser.thinking import after_draft, find_stray_close
 from react.tool import Tool, ToolLike, as_tool
 
@@ -20,7 +21,14 @@ def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated:
     `truncated` says that the token limit cut the reply short. No reply makes this raise.
     """
     known = index(tools)
-    return read_clean(reply, known) or read(reply, known, truncated).outcome
+    if clean := read_clean(reply, known):
+        return clean
+    reading = read(reply, known, truncated)
+    if not reading.marked and len(reply) <= MAX_LENGTH and (undressed := without_dress(reply)):
+        plain, cuts = undressed
+        if not isinstance(outcome := read(plain, known, truncated).outcome, Retry):
+            return with_dress(outcome, cuts)
+    return reading.outcome
 
 
 def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:

@@ -34,8 +34,13 @@ def check_loop(make_agent: Callable[..., Agent] = Agent, examples: int = 30) -> 
 
     `make_agent(model, tools, max_steps=...)` builds the agent, with any settings or middleware to be tested.
     """
+
+    class Conversation(_Conversation):
+        def __init__(self) -> None:
+            super().__init__(make_agent)
+
     limits = hypothesis.settings(settings(examples), stateful_step_count=4)
-    run_state_machine_as_test(lambda: _Conversation(make_agent), settings=limits)
+    run_state_machine_as_test(Conversation, settings=limits)
 
 
 class _Conversation(RuleBasedStateMachine):

@@ -17,21 +17,28 @@ from react.parser.markers import FLAGS, Marker, find_marker, take_marker
 from react.parser.names import Tools, find_tool, means_answer, means_no_action, unknown_tool
 from react.parser.outcome import Unreadable
 from react.parser.source import MAX_CALLS, Source
-from react.text.patterns import lazy_pattern
+from react.text.patterns import Match, lazy_pattern
 from react.tool import Tool
 
 _BEFORE_NAME = lazy_pattern(r"\s*+(?:```\w*+\h*+\r?\n\s*+)?")
 _OBJECT = lazy_pattern(r"""(?:\[\s*+)?\{++\s*+(?:["'“]|\w++\h?:)""")
 # The name in `tool(`, `tool[`, `tool {`, `tool "x"` or `tool a=1`.
 _CALL_HEAD = lazy_pattern(
-    r"""(?P<name>[^\n(\[{]{1,200}?)(?:(?=[(\[])|[\h:：,]{0,4}(?=[{"])|[\h:：,]{1,4}(?=\w{1,60}=))"""
+    r"""(?P<name>\[?[^\n(\[{]{1,200}?)(?:(?=[(\[])|[\h:：,]{0,4}(?=[{"])|[\h:：,]{1,4}(?=\w{1,60}=))"""
+)
+# `search: tides`, and `search - to find the year`.
+_NAME_AND_TEXT = lazy_pattern(
+    r"(?P<name>[^\n:：]{1,200}?)(?:(?P<colon>[:：]\h*+)|\h++[-–—]\h|\h++(?=\#\h))"
+    r"(?=(?P<purpose>\#\h|(?:to|for|because|I|[Ww]e|[Tt]his|[Ii]t)[\h'])|\S)"
 )
 _INPUT_SYNONYM = lazy_pattern(
     r"\s*+[-*\h]*+(?:input|arguments|args|parameters|输入|参数)\**+[:：]\**+", FLAGS
 )
 _ANOTHER_CALL = lazy_pattern(r"[\s,;`]*+(?:(?:and|then)\h)?(?P<name>[\w.]++)(?=[(\[])")
 # Signs that the closing bracket was not the end, as in `calculator(2) * 3`.
-_REST_OF_INPUT = lazy_pattern(r"\h*+[-+*/^]\h?[\d(]|[^\n()\[\]]*+[)\]]|\h++or\h[\w.]++[(\[]")
+_REST_OF_INPUT = lazy_pattern(
+    r"\h*+[-+*/^]\h?[\d(]|(?!(?<=\))\]\h*+\r?$)[^\n()\[\]]*+[)\]]|\h++or\h[\w.]++[(\[]", FLAGS
+)
 _QUOTED_ANSWER = lazy_pattern(r'\["[^"\\]*+"\]')
 _MAY_INTERRUPT = ("object", "noise", "thought")
 _WORD = lazy_pattern(r"\w++(?:[.-]\w++)*+")
@@ -43,9 +50,10 @@ def read_action(source: Source, tools: Tools) -> Meaning:
         return read_object(source, tools, marked=True)
     start = source.pos
     source.take(_BEFORE_NAME)
-    end = _end_of_name(source)
+    end = _end_of_name(source, tools)
     name = source.text[source.pos : end].strip()
-    if not name.endswith(("(", "[", "{")) and (tool := find_tool(name, tools)):
+    opens_input = name.endswith(("(", "[", "{")) and name not in tools
+    if not opens_input and (tool := find_tool(name, tools)):
         if source.text[start:end].strip(" \r") != tool.name:
             source.repair("tool_name", start, end)
         source.take_until(end, "tool")
@@ -58,14 +66,21 @@ def read_action(source: Source, tools: Tools) -> Meaning:
         source.take_until(head.end("name"), "tool")
         source.pos = head.end()
         return read_inline_calls(source, tool, tools)
+    if (
+        (head := source.sees(_NAME_AND_TEXT))
+        and head.end() < end
+        and (tool := find_tool(head["name"], tools))
+    ):
+        source.take_until(head.end("name"), "tool")
+        with about(tool):
+            return [_read_text_after_name(source, tool, tools, head)]
     return _read_no_tool(source, tools, name, end)
 
 
-def _end_of_name(source: Source) -> int:
+def _end_of_name(source: Source, tools: Tools) -> int:
     """The end of the line, or a marker on it that is outside brackets."""
     text, start, end = source.text, source.pos, source.line_end()
-    marker = find_marker(text, start, end)
-    if marker is None:
+    if text[start:end].strip() in tools or not (marker := find_marker(text, start, end)):
         return end
     name = text[start : marker.start]
     return end if name.count("(") + name.count("[") > name.count(")") + name.count("]") else marker.start
@@ -101,6 +116,9 @@ def _input_marker(source: Source) -> Marker | None:
         if marker.kind == "action" or (marker.place == "line" and marker.kind not in _MAY_INTERRUPT):
             return None
         at = marker.end
+    if marker and source.text.endswith("`", source.pos, marker.start):  # which is no part of the input
+        shut = source.text.startswith("`", marker.end)
+        return marker._replace(start=marker.start - 1, end=marker.end + shut, open_bold="" if shut else "`")
     return marker
 
 
@@ -125,6 +143,19 @@ def _read_after_name(source: Source, tool: Tool, tools: Tools) -> Call:
         raise source.fault("bad_input", start)  # this text may be the input
     source.pos = start
     return make_call(source, tool, None, start)
+
+
+def _read_text_after_name(source: Source, tool: Tool, tools: Tools, head: Match) -> Call:
+    """The rest of the line says why the tool is called, or after a colon it is the input."""
+    start, has_marker = source.pos, _input_marker(source)
+    if head["purpose"] and has_marker:
+        return _read_after_name(source, tool, tools)
+    declined = means_no_action(source.text[head.end() : source.line_end()])
+    if head["purpose"] or has_marker or declined or not head["colon"]:
+        raise source.fault("bad_input", start)
+    source.pos = head.end()
+    source.repair("call_syntax", start)
+    return read_call(source, tool)
 
 
 def read_inline_calls(source: Source, tool: Tool, tools: Tools) -> list[Call]:

@@ -1,5 +1,6 @@
 """Turn an input, in whatever shape it was read, into a tool's arguments."""
 
+import itertools
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import regex
 
 from react.events import Call
-from react.parser.binder import Binder, bind
-from react.parser.inputs.brackets import POSITIONAL, read_arguments_in
+from react.parser.binder import Binder
+from react.parser.inputs.brackets import Positional, read_arguments_in
+from react.parser.inputs.remarks import is_talk
 from react.parser.inputs.sloppy_json import decode
 from react.parser.names import fold, same_name
 from react.parser.outcome import Retry, Unreadable
@@ -55,29 +57,34 @@ def argument_names(tool: Tool) -> Collection[str]:
     return properties_of(flatten(tool.parameters)) or ()
 
 
+def sole_argument(tool: Tool) -> str | None:
+    """The argument that a value with no name is for."""
+    names = listed(flatten(tool.parameters), "required") or list(argument_names(tool))
+    return str(names[0]) if len(names) == 1 else None
+
+
 def make_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
     """Bind `value`, which was read from `start` to here."""
     binder = Binder(tool.parameters)
-    schema = flatten(tool.parameters)
     arguments: dict[str, Any] = {}
     try:
-        arguments = _as_object(value, tool.name, schema, binder.repairs)
-        call = Call(tool.name, binder.bind(arguments, schema))
+        arguments = _as_object(value, tool, binder.repairs)
+        call = Call(tool.name, binder.bind(arguments, tool.parameters))
     except Unreadable as error:
-        given = _usable(arguments, schema, tool.parameters)
-        retry = replace(error.retry, span=(start, source.pos), tool=tool.name, given=given)
+        retry = replace(error.retry, span=(start, source.pos), tool=tool.name, given=_usable(arguments, tool))
         raise Unreadable(retry) from None
     for name in dict.fromkeys(binder.repairs):
         source.repair(name, start)
     return call
 
 
-def _as_object(value: Any, tool: str, schema: Schema, repairs: list[str]) -> dict[str, Any]:
+def _as_object(value: Any, tool: Tool, repairs: list[str]) -> dict[str, Any]:
+    schema = flatten(tool.parameters)
     for _ in range(4):  # layers of wrapping
+        if isinstance(value, Positional):
+            return _by_position(value, tool)
         if isinstance(value, dict):
-            if POSITIONAL in value:
-                return _with_positional(value, schema)
-            inside = _unwrapped(value, tool, schema)
+            inside = _unwrapped(value, tool.name, schema)
             if inside is value:
                 return dict(value)
             value = inside
@@ -86,16 +93,14 @@ def _as_object(value: Any, tool: str, schema: Schema, repairs: list[str]) -> dic
             if (value := decode(value)) is None:
                 break
             repairs.append("double_encoded")
-        elif isinstance(value, str) and (
-            inner := read_arguments_in(value, tool, properties_of(schema) or ())
-        ):
+        elif isinstance(value, str) and (inner := read_arguments_in(value, tool.name, argument_names(tool))):
             value = inner
             repairs.append("pairs")
         elif isinstance(value, list) and len(value) == 1 and _is_arguments(value[0], schema):
             value = value[0]
             repairs.append("wrapped_arguments")
         else:
-            return _from_bare(value, schema, repairs)
+            return _from_bare(value, tool, repairs)
     raise Unreadable(Retry("bad_input"))
 
 
@@ -110,34 +115,38 @@ def _unwrapped(value: dict[str, Any], tool: str, schema: Schema) -> Any:
     Beside the wrapper may stand the tool's name, and keywords that were copied from its schema.
     """
     properties = properties_of(schema)
-    if properties is None or schema.get("additionalProperties") or not properties.keys().isdisjoint(value):
+    if properties is None or schema.get("additionalProperties"):
         return value
+    own_name = [k for k in NAME_KEYS if k not in properties and same_name(str(value.get(k, "")), [tool])]
+    rest = {key: item for key, item in value.items() if key not in own_name}
+    if not properties.keys().isdisjoint(value):
+        return rest if own_name else value
     copied = [("type", "object"), ("additionalProperties", False), *schema.items()]
-    keys = [
-        key
-        for key, item in value.items()
-        if not (key in NAME_KEYS and isinstance(item, str) and same_name(item, [tool]))
-        and (key == "properties" or (key, item) not in copied)
-    ]
+    keys = [key for key, item in rest.items() if key == "properties" or (key, item) not in copied]
     if len(keys) == 1 and same_name(keys[0], [*WRAPPERS, tool]) and not same_name(keys[0], properties):
         return value[keys[0]]
     return value
 
 
-def _with_positional(value: dict[str, Any], schema: Schema) -> dict[str, Any]:
-    name = _sole_argument(schema)
-    if name is None or name in value:
+def _by_position(call: Positional, tool: Tool) -> dict[str, Any]:
+    """Name the values in the schema's order, unless they would fit in another. Models do mix it up."""
+    free = [name for name in argument_names(tool) if name not in call.named]
+    sole = sole_argument(tool) if len(call.values) == 1 else None
+    order = [sole] if sole else list(argument_names(tool))[: len(call.values)]
+    if len(order) < len(call.values) or not call.named.keys().isdisjoint(order):
         raise Unreadable(Retry("bad_input"))
-    return {name if key == POSITIONAL else key: item for key, item in value.items()}
+    arguments = dict(zip(order, call.values, strict=True))
+    required = listed(flatten(tool.parameters), "required")
+    for name, other in itertools.product(order, free):
+        swapped = {other: arguments[name]} | ({name: arguments[other]} if other in arguments else {})
+        may_move = name != other and (other in arguments or name not in required)
+        if may_move and len(_usable(swapped, tool)) == len(swapped):
+            raise Unreadable(Retry("bad_input"))
+    return arguments | call.named
 
 
-def _sole_argument(schema: Schema) -> str | None:
-    names = listed(schema, "required") or list(properties_of(schema) or ())
-    return str(names[0]) if len(names) == 1 else None
-
-
-def _from_bare(value: Any, schema: Schema, repairs: list[str]) -> dict[str, Any]:
-    name = _sole_argument(schema)
+def _from_bare(value: Any, tool: Tool, repairs: list[str]) -> dict[str, Any]:
+    schema, name = flatten(tool.parameters), sole_argument(tool)
     is_text = isinstance(value, str)
     blank = _NO_TEXT if listed(schema, "required") else NOTHING
     if value is None or value == [] or (is_text and blank.fullmatch(value.strip())):
@@ -146,7 +155,7 @@ def _from_bare(value: Any, schema: Schema, repairs: list[str]) -> dict[str, Any]
     if name is None:
         raise Unreadable(Retry("bad_input", text=value if is_text else ""))
     properties = properties_of(schema) or {}
-    if is_text and (value == name or _holds_other_arguments(value, name, properties)):
+    if is_text and (value == name or _holds_other_arguments(value, name, properties) or is_talk(value, name)):
         raise Unreadable(Retry("ambiguous_input", text=value))
     repairs.append("bare_input")
     return {name: value}
@@ -162,13 +171,13 @@ def _holds_other_arguments(text: str, name: str, properties: Schema) -> bool:
     return bool(comma) and any(fold(str(choice)) == fold(last) for choice in choices)
 
 
-def _usable(arguments: dict[str, Any], schema: Schema, root: Schema) -> dict[str, Any]:
+def _usable(arguments: dict[str, Any], tool: Tool) -> dict[str, Any]:
     """The arguments that are right by themselves, and the unknown ones, which may only be misnamed."""
-    properties = properties_of(schema) or {}
+    properties = properties_of(flatten(tool.parameters)) or {}
     usable = {}
     for key, value in arguments.items():
         try:
-            usable[key] = Binder(root).bind(value, properties[key]) if key in properties else bind(value, {})
+            usable[key] = Binder(tool.parameters).bind(value, properties.get(key, {}))
         except Unreadable:
             continue
     return usable

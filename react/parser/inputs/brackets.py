@@ -1,23 +1,32 @@
 """Read the brackets of `tool(...)` and `tool[...]`."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 import regex
 
-from react.parser.inputs.pairs import EXPRESSION, KEY, SEPARATOR, read_pairs, sees_pairs
+from react.parser.inputs.pairs import EXPRESSION, KEY, read_pairs, sees_pairs
 from react.parser.inputs.sloppy_json import read_any
-from react.parser.inputs.strings import read_string
 from react.parser.names import same_name
 from react.parser.source import Source
 from react.text.patterns import lazy_pattern
 
-POSITIONAL = "\0"
-"""The key of the one value in `tool("x", b=2)` that has no name."""
-
 _BRACKET = {"(": lazy_pattern(r"[()]"), "[": lazy_pattern(r"[\[\]]")}
 _CLOSING = lazy_pattern(r"\s*+,?\s*+([)\]])")
-_QUOTED_CALL = lazy_pattern(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+[,)\]]""", regex.DOTALL)
+_QUOTED = lazy_pattern(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+[,)\]]""", regex.DOTALL)
+_LITERAL = r"(?:-?\d++(?:\.\d++)?|[Tt]rue|[Ff]alse|None|null|\[[^\]\[]*+\])"
+_FIRST_LITERAL = lazy_pattern(rf"{_LITERAL},\s")  # `1,000` is one number
+_LATER_LITERAL = lazy_pattern(rf"{_LITERAL}\s*+[,)\]]")
+_COMMA = lazy_pattern(r"\s*+,\s*+")
+
+
+@dataclass(frozen=True)
+class Positional:
+    """The arguments of `tool("x", 1, c=2)`."""
+
+    values: list[Any]
+    named: dict[str, Any]
 
 
 def read_call_brackets(source: Source, names: Collection[str]) -> Any:
@@ -33,11 +42,8 @@ def read_call_brackets(source: Source, names: Collection[str]) -> Any:
         value = read_pairs(source, names, closer)
     elif source.text.startswith("{", source.pos):
         value = read_any(source)
-    elif source.sees(_QUOTED_CALL):
-        value = read_string(source)
-        source.take(SEPARATOR)
-        if source.sees(KEY):
-            value = {POSITIONAL: value, **read_pairs(source, names, closer)}
+    elif source.sees(_QUOTED) or (closer == ")" and len(names) > 1 and source.sees(_FIRST_LITERAL)):
+        value = _read_positional(source, names, closer)
     else:
         source.pos = start
         text = read_bracketed(source)
@@ -47,6 +53,16 @@ def read_call_brackets(source: Source, names: Collection[str]) -> Any:
     if not (closing := source.take(_CLOSING)) or closing[1] != closer:
         raise source.fault("bad_input", start)
     return value
+
+
+def _read_positional(source: Source, names: Collection[str], closer: str) -> Any:
+    values = [read_any(source)]
+    while source.take(_COMMA) and len(values) < len(names):
+        if not (source.sees(_QUOTED) or source.sees(_LATER_LITERAL)):
+            break
+        values.append(read_any(source))
+    named = read_pairs(source, names, closer) if source.sees(KEY) else {}
+    return Positional(values, named) if named or len(values) > 1 else values[0]
 
 
 def read_arguments_in(text: str, tool: str, names: Collection[str]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import regex
 
 from react.parser.binder import bind
-from react.parser.inputs.arguments import WRAPPERS, argument_names
+from react.parser.inputs.arguments import WRAPPERS, argument_names, sole_argument
 from react.parser.inputs.brackets import read_call_brackets
 from react.parser.inputs.pairs import read_pairs, sees_pairs
 from react.parser.inputs.remarks import REMARK
@@ -23,6 +23,10 @@ from react.tool import Tool
 BEFORE_JSON = lazy_pattern(
     r"\s*+(?P<dress>(?:`{1,4}+|~~~)\w{0,12}+\s*+|(?i:json)\s*+|\*\*)?"
     r"""(?=[{｛]|\[(?![^\]\["'{\n]*+\](?:\[|\h[\w*+/^-])))"""  # but `[solved] no sound` is text
+)
+_LEAD_IN = lazy_pattern(
+    r"\s*+(?:Here(?:'s|\ is|\ are)|The\ (?:input|arguments|parameters)|I(?:'ll|\ will)\ (?:use|pass|call))"
+    r"""[\w\h]{0,60}+:(?=\s*+(?:```\w*+\s*+)?\{\s*+["'](?P<key>\w++)["'])"""
 )
 _FENCE = lazy_pattern(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
 _CODE_SPAN = lazy_pattern(
@@ -48,6 +52,9 @@ _MORE_ARGUMENTS = lazy_pattern(
 
 def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
     """An object, a list or a string; the empty string if there is no input."""
+    if (lead_in := source.sees(_LEAD_IN)) and lead_in["key"] in argument_names(tool):
+        source.pos = lead_in.end()
+        source.repair("text_before_input", lead_in.start())
     if before := source.take(BEFORE_JSON):
         return _read_json_input(source, tool, before)
     gap = source.skip_space()
@@ -59,7 +66,10 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
         _expect_end(source, "fence", start)
         return _unquoted(span["text"])
     if sees_pairs(source, names):
-        return read_pairs(source, names)
+        pairs = read_pairs(source, names)
+        if marker and marker.open_bold and source.text.endswith(marker.open_bold, start, source.pos):
+            raise source.fault("ambiguous_input", start)  # the last value has taken in the closing markup
+        return pairs
     if "\n" in gap and ends_input(source, source.text.rfind("\n", 0, start) + 1):
         source.pos = start - len(gap)
         if start == len(source.text):
@@ -76,7 +86,7 @@ def read_input(source: Source, tool: Tool, marker: Marker | None = None) -> Any:
         refuse_leftovers(source, tool)
         refuse_if_cut_off(source, start)
         return value
-    text = read_unquoted(source, marker)
+    text = read_unquoted(source, marker, sole_argument(tool) or "")
     return text.removesuffix(marker.open_bold).rstrip() if marker else text
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from react.parser.inputs.remarks import REMARK, find_remark
+from react.parser.inputs.remarks import ABOUT_THE_CALL, REMARK, find_remark, has_aside
 from react.parser.inputs.sloppy_json import NOT_DATA, Bare, put, read_any
 from react.parser.inputs.strings import STRING
 from react.parser.inputs.unquoted import ends_input, refuse_if_cut_off
@@ -21,7 +21,7 @@ _ANY_PAIR = lazy_pattern(
     r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*+(?<=["']\)?\s{0,9})|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
     r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
 )
-SEPARATOR = lazy_pattern(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
+_SEPARATOR = lazy_pattern(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
 # Where a value with no quotes may end.
 _BREAK = lazy_pattern(r"[\n,，;&()\[\]{}]|(?:,?\hand|\h\|)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
 _SPACED_KEY = lazy_pattern(r"(?<=\h)(\w++):\h")
@@ -29,7 +29,6 @@ EXPRESSION = lazy_pattern(r"""\w{0,2}["']|[\w.]++\(["']""")
 _BRACKETED_WORD = lazy_pattern(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
 _CODE = lazy_pattern(r"(?i)(?:select|with|insert|update|delete)\s")
 _AFTER_VALUE = lazy_pattern(r"[.`*]++\h*+(?:\r?\n|\Z)|\#\h|//\h")
-_ABOUT_THE_CALL = lazy_pattern(r"(?i).{0,80}?(?:wait|result|observation|等待|结果)")
 _BLANK_LINE = lazy_pattern(r"\n\h*+\r?\n")
 _BULLETS = lazy_pattern(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
 
@@ -49,7 +48,7 @@ def read_pairs(source: Source, names: Collection[str], closer: str = "") -> dict
             break
         put(source, pairs, key["key"], _read_value(source, key["key"], names, closer), key.start())
         end = source.pos
-        source.take(SEPARATOR)
+        source.take(_SEPARATOR)
         if not closer and not _goes_on(source, names, end, pairs[key["key"]]):
             source.pos = end
             break
@@ -73,7 +72,7 @@ def _goes_on(source: Source, names: Collection[str], end: int, last: Any) -> boo
         return True
     if type(last) is Bare:
         # Several words may be the first line of a letter, which "I will be late" goes on with.
-        is_whole = not last.endswith((".", "。", ":")) and (" " not in last or source.sees(_ABOUT_THE_CALL))
+        is_whole = not last.endswith((".", "。", ":")) and (" " not in last or source.sees(ABOUT_THE_CALL))
         apart = "\n" in gap and source.sees(REMARK) and "," not in gap and is_whole
     else:
         apart = "\n" in gap or source.sees(_AFTER_VALUE)
@@ -97,6 +96,8 @@ def _read_value(source: Source, key: str, names: Collection[str], closer: str) -
         raise source.fault("ambiguous_input", start)  # as in `city: Oslo unit: celsius`
     if (remark := find_remark(value)) and " " not in value[: remark.start()].rstrip():
         raise source.fault("ambiguous_input", start)  # as in `city=Oslo. I will wait.`
+    if has_aside(value, key):
+        raise source.fault("ambiguous_input", start)
     source.pos = start + len(value)
     return Bare(value)
 

@@ -3,6 +3,7 @@
 import regex
 
 from react.parser.markers import FLAGS
+from react.parser.names import same_name
 from react.text.patterns import Match, lazy_pattern
 
 REMARK = lazy_pattern(
@@ -11,10 +12,45 @@ REMARK = lazy_pattern(
     r"|(?:This|That|The\ results?)\ (?:will|should|query|search|gives|returns)"
     r"|Note:|(?:Now|Then|Next),?\ (?:I|we|let|compare|check)"
     r"|(?:Once|After|(?-i:When))\ (?:I|we|the|that|this|it)"
-    r"|Please\ wait|a?waiting(?=\ (?:for|on|the)|[.…]))(?!\w)"
+    r"|(?-i:PAUSE)|Please\ wait|a?waiting(?=\ (?:for|on|the)|[.…]))(?!\w)"
     r"|[（(]?(?:我将|我会|等待|请稍|接下来|然后我|拿到结果|注[:：])"
 )
 """How a model starts to talk about the call that it has just written."""
+
+ABOUT_THE_CALL = lazy_pattern(
+    r"(?i)hopefully|explanation:|查[到询]|.{0,80}?(?:wait(?!\w*+\ for\ you)|result|observation|等待|结果)"
+)
+
+# An argument's name shows how much prose its value may be: any, a sentence, or else none.
+_PASSAGE = lazy_pattern(
+    r"(?i)text|content|body|message|msg|note|comment|description|summary|answer|reply|response|reason|prompt"
+    r"|sentence|paragraph|document|instruction|task|thought|feedback|fact|memo|letter|post(?!_?code|al)|tweet"
+)
+_SENTENCE = lazy_pattern(
+    r"(?i)quer[yi]|question|input|search|term|keyword|phrase|topic|title|subject|request|claim|statement|goal"
+    r"|problem|issue|caption|string|command|script|sql|^(?:q|s|code|value|data|arg\d?)$"
+)
+_ANNOUNCES = lazy_pattern(
+    r"(?i)(?:(?:I|we)(?:['’]ll|\ will|\ should|\ (?:need|want|have)\ to|(?:['’]m|\ am)\ going\ to)"
+    r"|let(?:['’]s|\ me))\ (?:now\ |first\ )?"
+    r"(?:search|look\ (?:up|for)|use|call|query|check|pass|calculate)\b"
+    r"|(?:use|call|using)\ the\ \S++\ (?:tool|function)\ (?:to|with|for)\b"
+    r"|我(?:将|需?要|来)(?:查|搜|使用|调用|计算)"
+)
+_NAMES_VALUE = lazy_pattern(
+    r"(?i)(?|(?:the|my)\ ((?:\w++\ )??(\w++))|((\w++)))(?:\ to\ \w++(?:\ for|\ up)?)?"
+    r"\ (?:is|(?:will|would|should)\ be)[\ :]"
+)
+_CLAUSE = lazy_pattern(
+    r"\w\ (?:is|are|was|were|will|would|should|needs?|wants?|asked|to\ (?:get|find|see|check))[\ :]"
+    r"|\p{Han}是|^请|(?i:\ please\W?$"
+    r"|^(?:(?:please|I|we|what|how|let)[\ '’]\p{L}|(?:calculate|compute|evaluate)\ "
+    r"|(?:get|find|check|search|look|use|tell|show)(?:t?ing)?\ (?:the|for|up|me)\ ))"
+)
+_ASIDE = lazy_pattern(
+    r"\h\((?:the|an?|this|that|which|it|as|in|for|from|not|i\.e\.|e\.g\.),?\ \p{L}[^()]*+\)\.?$"
+    r"|(?:,|\h[-–—])\h(?:the|an?|this|that|which|it|as|so|to|for)\h\p{L}|\h(?:because|since)\h"
+)
 
 CODE_START = lazy_pattern(
     r"(?:select|with|insert|update|delete|create|alter|drop|explain|pragma|import|from|def|class)\s|--|\#",
@@ -36,6 +72,7 @@ _STATEMENT = lazy_pattern(
     rf"[\h)}}@]|--|\#\ |(?:{_KEYWORDS}|{_KEYWORDS.upper()})\b|[\w.]++(?:[(\[]|(?:,\ ?\w++)*+\ ?[-+*/]?=)"
 )
 _MARKDOWN = lazy_pattern(r"\*\*\w|(?:[-*]|\d++\.)\ \p{Lu}\p{Ll}*+\ |\|\ |\.\.\.")
+_CODE_SIGN = lazy_pattern(r"[=({\[_]|\.\w")
 _CODE_LINE = lazy_pattern(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
 # A first line that more lines may belong to: a numbered step, or a formula.
 _MAY_CONTINUE = lazy_pattern(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
@@ -52,14 +89,33 @@ _COMMENT = lazy_pattern(
 OPEN_QUOTE = lazy_pattern(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
 
 
-def without_remark(text: str) -> str | None:
+def is_talk(text: str, argument: str) -> bool:
+    """Whether this speaks of the value, as `The city is Oslo` does, when it should be the value."""
+    named = _NAMES_VALUE.match(text)
+    if named and any(same_name(words, [argument, "input"]) for words in named.groups()):
+        return True
+    if _PASSAGE.search(argument) or "\n" in text or CODE_START.match(text):
+        return False
+    is_sentence = not _SENTENCE.search(argument) and _CLAUSE.search(text)
+    return bool(is_sentence or _ANNOUNCES.match(text) or has_aside(text, argument))
+
+
+def has_aside(text: str, argument: str) -> bool:
+    """As `Oslo (the capital)` has. It may tell the tool something, so it can be neither kept nor dropped."""
+    return not (_PASSAGE.search(argument) or _SENTENCE.search(argument)) and bool(_ASIDE.search(text))
+
+
+def without_remark(text: str, argument: str) -> str | None:
     """Further lines belong to the input if they are code. None if there is no telling."""
     first, *rest = text.split("\n")
-    is_code = CODE_START.match(first)
+    is_code, is_passage = CODE_START.match(first), _PASSAGE.search(argument)
     may_continue = bool(rest and _MAY_CONTINUE.match(first))
     length, previous = len(first), first.rstrip()
     for line in rest:
-        if REMARK.match(line):
+        is_paragraph = not previous and not is_passage and not _CODE_SIGN.search(line)
+        if REMARK.match(line) or (is_paragraph and _PROSE_LINE.match(line) and ABOUT_THE_CALL.match(line)):
+            if is_passage and not ABOUT_THE_CALL.match(line):
+                return None  # a letter may well go on with "I will be late"
             kept = text[:length].rstrip()
             may_go_on = kept.endswith((",", ".", "，", "。", ":")) or (is_code and OPEN_QUOTE.match(kept))
             return None if may_go_on or _MORE_CODE.search(text, length) else kept

@@ -47,7 +47,7 @@ def refuse_if_cut_off(source: Source, start: int) -> None:
         raise source.fault("cut_off", start)
 
 
-def read_unquoted(source: Source, after: Marker | None) -> str:
+def read_unquoted(source: Source, after: Marker | None, argument: str) -> str:
     """Read to the next marker, leaving out a remark that follows the input."""
     start = source.pos
     end = _next_marker(source, after)
@@ -63,7 +63,7 @@ def read_unquoted(source: Source, after: Marker | None) -> str:
         end = fence.start()
     written = source.text[start:end].rstrip().removesuffix("```").rstrip()
     rule = _RULE.match(written)
-    text = without_remark(written[: rule.start()].rstrip() if rule else written)
+    text = without_remark(written[: rule.start()].rstrip() if rule else written, argument)
     if text is None or find_remark(text) or (CODE_START.match(text) and _cuts_code(source, text)):
         raise source.fault("ambiguous_input", start)
     source.pos = start + len(text)

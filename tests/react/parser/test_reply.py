@@ -106,7 +106,7 @@ def test_prose_is_handed_over_without_thinking(reply, text):
 
 @pytest.mark.parametrize(
     "reply",
-    ['search(query="a")', "> Action: search\n> Action Input: a", "Final Answer: 4\n</think>\nIt is 5."],
+    ['search(query="a")', "> Action: serch\n> Action Input: a", "Final Answer: 4\n</think>\nIt is 5."],
 )
 def test_a_failed_step_is_not_prose(reply):
     assert parse(reply, TOOLS).fault == "no_action"

@@ -26,7 +26,8 @@ def test_whatever_was_read_is_read_back():
             assert again.thought.replace('"', "") == read.thought.replace('"', ""), case["id"]
         elif isinstance(read, Final):
             again = parse(write_final(read.thought, read.answer), TOOLS)
-            assert (again.answer, again.thought) == (read.answer, read.thought), case["id"]
+            assert again.answer == read.answer, case["id"]
+            assert again.thought.replace('"', "") == read.thought.replace('"', ""), case["id"]
 
 
 @pytest.mark.parametrize("text", DOUBTFUL)
