@@ -208,3 +208,11 @@ def test_a_files_path_names_a_sqlite_store(tmp_path):
     open_store(tmp_path / "a.db").append("li", 0, [Asked("Hi.")])
     for name in (f"{tmp_path}/a.db", f"{tmp_path}/a.db?expire=1d", f"sqlite:///{tmp_path}/a.db"):
         assert [info.name for info in open_store(name, create=False).sessions()] == ["li"]
+
+
+def test_a_database_is_given_no_tables_by_a_look(postgres_store):
+    for _ in range(2):
+        with pytest.raises(ReactError, match="holds no sessions"):
+            open_store(postgres_store, create=False)
+    open_store(postgres_store)
+    assert open_store(postgres_store, create=False).sessions() == []
