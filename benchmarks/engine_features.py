@@ -99,8 +99,10 @@ def prompt(count: int, **settings: Any) -> Work:
 
 
 def replayed(events: list[Any]) -> Work:
-    def work() -> None:
-        assert replay(events).departure is None
+    def work() -> list[Any]:
+        report = replay(events)
+        assert report.departure is None
+        return report.events
 
     return work
 
