@@ -55,9 +55,7 @@ class CallModel:
             prompt = replace(prompt, tools=offered, described=tuple(offered.values()))
         assert self.prompt is not None
         messages = [*prompt.messages, *self.request.messages[len(self.prompt.messages) :]]
-        grammar = self.request.grammar
-        if grammar and self.purpose == "step":
-            grammar = prompt.step_grammar(len(self.run.transcript.steps))
+        grammar = self.request.grammar and prompt.grammar(self.purpose, self.run.transcript)
         return replace(self, prompt=prompt, request=replace(self.request, messages=messages, grammar=grammar))
 
 

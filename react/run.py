@@ -14,6 +14,7 @@ from react.events import (
     Event,
     Message,
     Nested,
+    Noted,
     Observed,
     Planned,
     Rejected,
@@ -22,6 +23,7 @@ from react.events import (
     Usage,
 )
 from react.jobs import Job
+from react.levers.prefill import Prefill
 from react.levers.repeats import Repeats
 from react.models.base import Model
 from react.prompting.prompt import Prompt
@@ -82,6 +84,7 @@ class Run:
         self.edited: set[str] = set()
         self.last_prompt: list[Message] = []
         self.repeats = Repeats()
+        self.prefill = Prefill()
         self._prompt: Prompt | None = None
 
     @property
@@ -120,6 +123,8 @@ class Run:
                 self.pending.pop(call.id, None)
             case Rejected():
                 self.rejections += 1
+            case Noted("reminder", text) if text not in self.prefill.reminders:
+                self.prefill = Prefill((*self.prefill.reminders, text))
             case Decided(call):
                 if call != self.pending.get(call.id):
                     self.edited.add(call.id)

@@ -43,6 +43,8 @@ class Settings:
     """Compact this run's own steps past this size, and not only near the model's context limit."""
 
     grammar: bool = True
+    prefill: bool = True
+    """Let a tiny model on llama.cpp continue its steps as one reply."""
     examples: bool | Sequence[Sequence[Event]] = True
     """Worked examples: built-in ones, none, or the events of runs to learn from."""
     remind: bool = True
@@ -53,6 +55,8 @@ class Settings:
     """With more tools than this, only those nearest to the question are described in full."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.instructions, str | None):
+            raise UsageError(f"instructions must be text, not a {type(self.instructions).__name__}.")
         for name in _SIZES + _LIMITS + _OPTIONAL_LIMITS:
             value = getattr(self, name)
             if value is None and name in _OPTIONAL_LIMITS:

@@ -24,7 +24,16 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-LEVERS = ("grammar", "examples", "remind", "check-repeats", "check-sources", "thought", "last-step")
+LEVERS = (
+    "grammar",
+    "prefill",
+    "examples",
+    "remind",
+    "check-repeats",
+    "check-sources",
+    "thought",
+    "last-step",
+)
 COUNT = click.IntRange(min=1)
 _AMOUNT = click.FloatRange(min=0, min_open=True)
 

@@ -29,8 +29,8 @@ from react.tooling.signature import MAX_DEPTH, MAX_TYPES
 # on the answer's own line, and an `ending` after a call.
 _FORMAT = r"""
 gap ::= "\n" "\n"?
-thought ::= "Thought: " ([^\n\r:：<] | "< ")+ gap
-aside ::= "Thought: " (letter | "\"" letter* "\"")+ (". " | "。")
+thought ::= opening ([^\n\r:：<] | "< ")+ gap
+aside ::= opening (letter | "\"" letter* "\"")+ (". " | "。")
 letter ::= [^\\\n\r:：<"`“{]
 text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
 no-action ::= "Action: " nothing gap ("Action Input: " ("None" | "{}") gap)?
@@ -56,6 +56,7 @@ def grammar_for(
     output: Any = None,
     may_answer: bool = True,
     first: bool = False,
+    chinese: bool = False,
 ) -> str:
     """With no tools, only an answer can be written. `output` is the type of a typed answer."""
     rules = _Rules()
@@ -70,6 +71,8 @@ def grammar_for(
     if thought:
         reply = f"(thought {reply}{' | aside answer' if 'answer' in choices else ''})"
     lines = [f"root ::= gap? {reply}"]
+    # A small model that begins to think in English translates the names in its calls.
+    lines.append('opening ::= "Thought: "' + " [一-鿿《]" * chinese)
     lines.append(f'answer ::= "Final Answer:" {answer}')
     if calls:
         lines.append(f"actions ::= call (gap call){{0,{MAX_CALLS - 1}}} (gap ending?)?")

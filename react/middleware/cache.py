@@ -75,6 +75,7 @@ def _key(need: CallModel) -> str:
     # Not `asdict`, which would copy the whole history at each step.
     request = {field.name: getattr(need.request, field.name) for field in fields(need.request)}
     request |= {"stream": False, "deadline": None}  # neither changes what is said
+    request["prefill"] = need.request.prefill is not None
     return hashlib.sha256(json.dumps([identity, request], sort_keys=True).encode()).hexdigest()
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from react.events import Message, Usage
+from react.levers.prefill import Prefill
 
 CUT_OFF = ("length", "model_length", "max_tokens")
 """The values of `finish_reason` by which servers say that the token limit ended a reply."""
@@ -21,6 +22,8 @@ class Request:
     """On the `time.monotonic` clock. Past it the model raises `OutOfTime`."""
     grammar: str | None = None
     """GBNF for the reply, to be used where the server takes one."""
+    prefill: Prefill | None = None
+    """Lets a tiny model be sent its steps as one reply to continue, where the grammar is used."""
     sampling: Mapping[str, Any] = field(default_factory=dict)
     """Such as `temperature` or `seed`, in place of the model's own."""
 

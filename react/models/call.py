@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from react.errors import ContextOverflow, ModelError, OutOfTime
 from react.events import Usage
+from react.levers.prefill import without_echo
 from react.models.base import Chunk, Piece, Reply, Request, Restart
 from react.models.dialect import GRAMMAR_FIELDS, Wish
 from react.models.discovery import Survey
-from react.models.exchange import Exchange, Pause, check_time
+from react.models.exchange import Exchange, Pause, check_time, dig
 from react.models.facts import Facts, Options
 from react.models.faults import UNREACHABLE, Fault
 from react.models.reading import Completion
@@ -93,6 +94,7 @@ class Call:
             options.cache_control,
             field(request.grammar) if field and request.grammar else {},
             {**options.extra_body, **sampling},
+            request.prefill if facts.continues else None,
         )
 
     def _limit(self, *spent: Usage) -> int:
@@ -104,6 +106,11 @@ class Call:
     def _accept(self, completion: Completion, wish: Wish) -> Reply | None:
         """The reply, or None if asking again will get a better one."""
         text, thinking, truncated = completion.text, completion.thinking, completion.truncated
+        if wish.prefill and (last := dig(completion.body, "messages")[-1])["role"] == "assistant":
+            if (added := without_echo(text, last["content"])) is None:
+                self.facts.continues = False  # or an echoed call would be run again
+                return None
+            text = added
         self._learn(completion, text, thinking)
         self._check_not_refused(completion, text)
         if thinking and not text.strip() and wish.grammar and not self.facts.grammar_fits:

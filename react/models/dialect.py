@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from react.events import Message
+from react.levers.prefill import Prefill
 from react.models.faults import Fault
 
 Quirk = Literal[
@@ -18,6 +19,7 @@ Quirk = Literal[
     "alternate_roles",
     "no_system_role",
     "no_cache_control",
+    "no_prefill",
     "no_grammar",
 ]
 
@@ -32,6 +34,7 @@ SIGNS: dict[Quirk, str] = {
     "alternate_roles": r"alternat|\broles?\b|system message|successive|consecutive|either content|non-?empty",
     "no_system_role": r"alternat|\broles?\b|\bsystem\b|developer instruction",
     "no_cache_control": r"cache_?control|\bcontent\b",
+    "no_prefill": r"prefill|assistant",
     "no_grammar": r"grammar|structured_?outputs|ebnf|response_?format|guided",
 }
 
@@ -55,6 +58,7 @@ class Wish:
     cache_control: bool
     grammar: dict[str, Any]
     extra: dict[str, Any]
+    prefill: Prefill | None = None
 
     def body(self, quirks: frozenset[Quirk]) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model, "messages": self._messages(quirks)}
@@ -79,6 +83,8 @@ class Wish:
 
     def _messages(self, quirks: frozenset[Quirk]) -> list[Any]:
         messages: list[Any] = list(self.messages)
+        if self.prefill and self.grammar and not quirks & {"no_prefill", "no_grammar"}:
+            messages = self.prefill.as_one_reply(messages)
         if "alternate_roles" in quirks or "no_system_role" in quirks:
             messages = _alternating(messages, keep_system="no_system_role" not in quirks)
         if self.cache_control and "no_cache_control" not in quirks and messages[0]["role"] == "system":
@@ -92,7 +98,7 @@ def _suspects(fault: Fault) -> Iterator[Quirk]:
     places = {quirk: found.start() for quirk, sign in SIGNS.items() if (found := re.search(sign, text))}
     yield from sorted(places, key=places.__getitem__)
     if fault.status in (400, 422):  # a refusal that names no field may be about one that we added unasked
-        yield "no_grammar"
+        yield from ("no_prefill", "no_grammar")
         if not places or re.search(r"extra|unknown|unrecogni|unexpected", text):
             yield "no_stream_options"
 

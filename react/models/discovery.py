@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from react.levers.prefill import MOST_PARAMETERS
 from react.models.dialect import GRAMMAR_FIELDS
 from react.models.exchange import Exchange, Pause, check_time, count, dig, items
 from react.models.facts import Facts, Options
@@ -77,6 +78,7 @@ class Survey:
             self.facts.server = owner
             if entry is None and len(entries) == 1:  # such a server may answer to any name
                 entry = entries[0]
+        self.facts.continues = 0 < count(dig(entry, "meta", "n_params")) <= MOST_PARAMETERS  # llama.cpp
         window = next(filter(None, (count(dig(entry, *path)) for path in _WINDOW_FIELDS)), 0)
         self.facts.narrow(window)
         if dig(entry, "top_provider") is not None or address.provider == PROVIDERS["openrouter"]:

@@ -44,6 +44,8 @@ class Facts:
 
     grammar_fits: bool | None = None
     """Whether a grammar leaves the model's thinking free. None until something shows it."""
+    continues: bool = False
+    """The model is tiny, and its server lets it continue a reply."""
     starts_in_thinking: bool = False
     """Its chat template opens `<think>`, so text is thinking until `</think>`."""
     blanks: int | None = 0

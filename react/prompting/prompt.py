@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from react.events import Message
+from react.events import Message, Purpose
 from react.levers.examples import worked_examples
 from react.levers.grammar import grammar_for
 from react.prompting.templates import Templates
+from react.prompting.transcript import Transcript
 from react.settings import Settings
 from react.steps.typed import schema_of
+from react.text.escaping import is_chinese
 from react.text.tokens import count_messages
 from react.tool import Tool
 from react.tooling.signature import descriptions, signature, type_of
@@ -56,22 +58,17 @@ class Prompt:
     def tokens(self) -> int:
         return count_messages(self.messages)
 
-    @functools.cached_property
-    def grammar(self) -> str:
-        return _grammar_for(tuple(self.tools.values()), self.settings.thought, self.settings.output)
+    def grammar(self, purpose: Purpose, transcript: Transcript) -> str | None:
+        if not self.settings.grammar or purpose not in ("step", "last_step"):
+            return None
+        tools = self._all_tools if purpose == "step" else ()
+        first = not transcript.steps
+        chinese = first and is_chinese(transcript.question or "")
+        return _grammar_for(tools, self.settings.thought, self.settings.output, first=first, chinese=chinese)
 
     @functools.cached_property
-    def first_grammar(self) -> str:
-        return _grammar_for(
-            tuple(self.tools.values()), self.settings.thought, self.settings.output, first=True
-        )
-
-    def step_grammar(self, steps_so_far: int) -> str:
-        return self.grammar if steps_so_far else self.first_grammar
-
-    @property
-    def answer_grammar(self) -> str:
-        return _grammar_for((), self.settings.thought, self.settings.output)
+    def _all_tools(self) -> tuple[Tool, ...]:
+        return tuple(self.tools.values())
 
     @functools.cached_property
     def specs(self) -> tuple[dict[str, Any], ...]:

@@ -33,8 +33,8 @@ class Offer:
             middleware=[*base.middleware, middleware],
         )
         with checking("tools", [tool.parameters for tool in self.client_tools.values()]):
-            prompt = self.agent.assembly.new_run().prompt
-            _ = prompt.messages, prompt.grammar
+            run = self.agent.assembly.new_run()
+            _ = run.prompt.messages, run.prompt.grammar("step", run.transcript)
 
     @functools.cached_property
     def call_grammar(self) -> str:

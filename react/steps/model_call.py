@@ -71,11 +71,10 @@ def _need(run: Run, purpose: Purpose, extra: Sequence[Message]) -> tuple[CallMod
         model, prompt = run.model, run.prompt
         messages = prompt.messages + run.transcript.messages + messages
         estimate += prompt.tokens + run.transcript.tokens
-        if run.settings.grammar and purpose != "continue":
-            steps = len(run.transcript.steps)
-            grammar = prompt.step_grammar(steps) if purpose == "step" else prompt.answer_grammar
+        grammar = prompt.grammar(purpose, run.transcript)
     ceiling = tokens_for_reply(run, model, round(estimate * run.scale))
-    request = Request(messages, max_tokens=ceiling, deadline=run.deadline, grammar=grammar)
+    prefill = run.prefill if run.settings.prefill else None
+    request = Request(messages, max_tokens=ceiling, deadline=run.deadline, grammar=grammar, prefill=prefill)
     return CallModel(model, request, purpose, prompt, run), estimate
 
 

@@ -48,6 +48,7 @@ def test_the_model_is_told_the_date_the_instructions_and_the_tools():
         ({"max_steps": 0}, "max_steps"),
         ({"memory": "everything"}, "memory must be"),
         ({"memory_tokens": -1}, "negative"),
+        ({"instructions": ["Be brief."]}, "must be text"),
         ({"lang": "fr"}, "en, zh"),
         ({"tools": add}, "must be a list"),
         ({"max_steps": None}, "must be a number"),

@@ -78,3 +78,15 @@ def test_it_may_do_so_only_in_its_first_reply():
     model = ScriptedModel(["Action: current_time\nAction Input: {}", "Final Answer: noon"])
     Agent(model, list(TOOLS.values())).run("When?")
     assert ["no-action answer" in request.grammar for request in model.requests] == [True, False]
+
+
+def test_the_first_thought_about_a_chinese_question_begins_in_chinese():
+    def beginnings(question):
+        model = ScriptedModel(["Action: current_time\nAction Input: {}", "Final Answer: noon"])
+        Agent(model, list(TOOLS.values())).run(question)
+        replies = [sentences(request.grammar, 40) for request in model.requests]
+        assert all(isinstance(parse(reply, TOOLS), Actions | Final) for reply in replies[0])
+        return [any(reply.split("Thought: ", 1)[1][0].isascii() for reply in some) for some in replies]
+
+    assert beginnings("现在几点了？") == [False, True]
+    assert beginnings("What time is it?") == [True, True]
