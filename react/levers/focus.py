@@ -5,6 +5,7 @@ Any other run is left alone: a reminder after every step made a small model answ
 
 from react.events import Noted, Observed, Planned
 from react.jobs import Job
+from react.levers.leads import leads_after, leads_in_question, offered_value, worth_another_try
 from react.run import Run
 from react.text.patterns import lazy_pattern
 
@@ -22,12 +23,20 @@ def remind(run: Run) -> Job[None]:
     if any(isinstance(event, Noted) and event.kind == "reminder" for event in step):
         return  # a resumed run
     results = [event for event in step if isinstance(event, Observed)]
-    failed = any(result.status == "error" for result in results)
+    failure = next((result for result in results if result.status == "error"), None)
     empty = run.templates.render("empty") in (result.text for result in results)
     parts = bool(_SEVERAL_PARTS.search(run.question))
     buried = sum(len(result.text) for result in results) > LONG_RESULT
-    if failed or empty or parts or buried or run.steps % EVERY == 0:
+    again = worth_another_try(run, results[-1].call) if results and not failure else None
+    if failure or empty or parts or buried or again or run.steps % EVERY == 0:
         text = run.templates.render(
-            "reminder", question=run.question, failed=failed, empty=empty, parts=parts
+            "reminder",
+            question=run.question,
+            parts=parts,
+            empty=empty,
+            failed=bool(failure),
+            offered=failure and offered_value(run, failure),
+            again=again,
+            leads=leads_after(run, failure) if failure else leads_in_question(run) if parts else [],
         )
         yield Noted("reminder", text)

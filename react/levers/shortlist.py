@@ -14,13 +14,13 @@ STEM = 5  # letters; a crude stem that makes "converting" meet "convert"
 
 class Shortlist:
     def __init__(self, tools: Iterable[Tool]) -> None:
-        self._words = {tool: _words(_text_of(tool)) for tool in tools}
+        self._words = {tool: stems(_text_of(tool)) for tool in tools}
         used_by = Counter(word for words in self._words.values() for word in words)
         self._weight = {word: math.log(1 + len(self._words) / count) for word, count in used_by.items()}
 
     def nearest(self, question: str, count: int) -> tuple[Tool, ...]:
         """In the caller's order, so that like questions give like prompts."""
-        asked = _words(question[:10_000])
+        asked = stems(question[:10_000])
         score = {
             tool: sum(self._weight[word] for word in words & asked) for tool, words in self._words.items()
         }
@@ -33,5 +33,5 @@ def _text_of(tool: Tool) -> str:
     return " ".join([tool.name, tool.description, *(tool.parameters.get("properties") or ()), *fields])
 
 
-def _words(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     return {word.lower().removesuffix("s")[:STEM] for word in _WORD.findall(text)}

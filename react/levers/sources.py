@@ -1,14 +1,17 @@
 """Question, once, a value that came from neither the conversation nor a tool.
 
 General knowledge is such a value too, so only what small models make up is questioned: an identifier that
-another tool could look up, a percentage without its decimal point, a figure given in place of a second
-lookup, and a slip in arithmetic.
+another tool could look up, a percentage without its decimal point, a number from the worked example, a
+figure given in place of a second lookup, and a slip in arithmetic.
 """
 
+import functools
 import unicodedata
+from collections.abc import Iterator
 
 from react.events import Call, Message, Observed, Rejected
 from react.levers.figures import FEW, Figure, derived, figures, one_step
+from react.levers.leads import finders, leads_for, leads_in_question
 from react.parser import Actions, Final
 from react.run import Run
 from react.text.patterns import lazy_pattern
@@ -31,15 +34,24 @@ _SPECIFIC = lazy_pattern(r"\d.*\d|[\p{L}_-]\d|@")
 
 def unsourced(run: Run, outcome: Actions | Final) -> str | None:
     """The words that question the value, if there is one."""
-    if isinstance(outcome, Final):
-        template, value = "unsourced_answer", _stray_figure(run, outcome)
-    elif value := _lost_point(run, outcome):
-        template = "unsourced_percentage"
-    else:
-        template, value = "unsourced_argument", _invented_identifier(run, outcome)
-    if value is None or any(isinstance(e, Rejected) and e.fault == "unsourced" for e in run.events):
+    doubt = _doubt(run, outcome)
+    if doubt and any(isinstance(e, Rejected) and e.fault == "unsourced" for e in run.events):
         return None
-    return run.templates.render(template, value=value)
+    return doubt
+
+
+def _doubt(run: Run, outcome: Actions | Final) -> str | None:
+    say = run.templates.render
+    if isinstance(outcome, Final):
+        figure = _stray_figure(run, outcome)
+        return figure and say("unsourced_answer", value=figure, leads=leads_in_question(run))
+    if percentage := _lost_point(run, outcome):
+        return say("unsourced_percentage", value=percentage)
+    if copied := _copied_from_example(run, outcome):
+        return say("unsourced_example", value=copied)
+    for call, name, value in _invented_identifiers(run, outcome):
+        return say("unsourced_argument", value=value, leads=leads_for(run, call, [name]))
+    return None
 
 
 def _lost_point(run: Run, actions: Actions) -> str | None:
@@ -52,27 +64,30 @@ def _lost_point(run: Run, actions: Actions) -> str | None:
     return None
 
 
-def _invented_identifier(run: Run, actions: Actions) -> str | None:
-    for call in actions.calls:
-        for name, value in call.args.items():
-            text = str(value)[:80] if isinstance(value, int | str) else ""
-            if _IDENTIFIER.search(name) and _SPECIFIC.search(text) and _can_be_looked_up(run, call, name):
-                core, seen = _core(text), reversed(_told(run, run.transcript.messages))
-                if not any(core in _bare(source) for source in seen):
-                    return text
+def _copied_from_example(run: Run, actions: Actions) -> str | None:
+    if run.settings.examples is not True:  # learned examples are real, so their values may rightly recur
+        return None
+    written = " ".join(str(call.args) for call in actions.calls)[:READ_CHARS]
+    for text in _figures_in(run.prompt.examples):
+        used = text in written and any(figure.text == text for figure in figures(written))
+        if used and not any(text in source for source in reversed(_told(run, run.transcript.messages))):
+            return text
     return None
 
 
-def _can_be_looked_up(run: Run, call: Call, name: str) -> bool:
-    """For `order_id`: another tool speaks of orders, and does not itself need an `order_id`."""
-    subject = (_IDENTIFIER.sub("", name) or name).casefold().rpartition("_")[2]
-    if subject == "id":
-        subject = call.tool.casefold().rpartition("_")[2]
-    return any(
-        subject in f"{tool.name} {tool.description}".casefold()
-        for tool in run.prompt.tools.values()
-        if tool.name != call.tool and name not in (tool.parameters.get("required") or ())
-    )
+@functools.lru_cache(maxsize=8)
+def _figures_in(example: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(figure.text for figure in figures(example) if figure.value > SMALL))
+
+
+def _invented_identifiers(run: Run, actions: Actions) -> Iterator[tuple[Call, str, str]]:
+    for call in actions.calls:
+        for name, value in call.args.items():
+            text = str(value)[:80] if isinstance(value, int | str) else ""
+            if _IDENTIFIER.search(name) and _SPECIFIC.search(text) and finders(run, call, name):
+                core, seen = _core(text), reversed(_told(run, run.transcript.messages))
+                if not any(core in _bare(source) for source in seen):
+                    yield call, name, text
 
 
 def _core(identifier: str) -> str:
@@ -89,7 +104,7 @@ def _told(run: Run, messages: list[Message]) -> list[str]:
 
 def _stray_figure(run: Run, final: Final) -> str | None:
     answer = final.answer[:READ_CHARS]
-    stated = [figure for figure in figures(answer) if figure.value > SMALL or not figure.value.is_integer()]
+    stated = figures(answer)
     observed = [event for event in run.events if isinstance(event, Observed)] if stated else []
     if not observed:
         return None  # plain chat
@@ -104,6 +119,7 @@ def _stray_figure(run: Run, final: Final) -> str | None:
     stray = _without(_without(stray, values + sizes), list(derived(values[-MOST_FIGURES:])))
     if stray and len(stray) == len(claims) and _stopped_halfway(run, answer, observed[-1].text[:READ_CHARS]):
         return stray[0].text
+    stray = [figure for figure in stray if figure.value > SMALL or not figure.value.is_integer()]
     if skipped := next((f.text for f in stray if _unused_tool_gives(run, observed, answer, f)), None):
         return skipped
     return stray[0].text if len(stray) == 1 and _is_slip(stray[0], values) else None

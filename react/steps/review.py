@@ -11,6 +11,7 @@ from react.parser import Actions, Final, Outcome, Retry
 from react.run import Run
 from react.steps.feedback import feedback
 from react.steps.typed import problems, schema_of, validated
+from react.text.escaping import without_thinking
 from react.tool import Tool
 from react.tooling.signature import type_of
 
@@ -47,6 +48,6 @@ def review(
 
 def _clipped(reply: str) -> str:
     """Thinking is not sent back, and neither is an empty message, which some servers refuse."""
-    text = reply.rpartition("</think>")[2].partition("<think>")[0].strip()
+    text = without_thinking(reply).strip()
     text = text.partition("\nObservation:")[0].rstrip()  # the model would take what it made up for fact
     return text if 0 < len(text) <= REJECTED_CHARS else f"{text[:REJECTED_CHARS]}…"

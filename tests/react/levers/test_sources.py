@@ -156,3 +156,19 @@ def test_a_percentage_that_lost_its_point_is_questioned(args, questioned):
     model = ScriptedModel([f"Action: interest\nAction Input: {json.dumps(args)}", "Final Answer: ok"])
     result = Agent(model, [interest]).run("Interest on 900 at 4.75%?")
     assert ["4.75%" in doubt for doubt in doubts(result)] == [True] * questioned
+
+
+@pytest.mark.parametrize(
+    ("question", "amount", "questioned"),
+    [("Order lamps.", 43, True), ("Order 43 lamps.", 43, False), ("Order lamps.", 430, False)],
+)
+def test_a_number_from_the_worked_example_is_questioned(question, amount, questioned):
+    ordered = []
+
+    def order(amount: int) -> None:
+        ordered.append(amount)
+
+    model = ScriptedModel([f'Action: order\nAction Input: {{"amount": {amount}}}', "Final Answer: ok"])
+    result = Agent(model, [order]).run(question)
+    assert ["43 comes from the example" in doubt for doubt in doubts(result)] == [True] * questioned
+    assert ordered == [amount] * (not questioned)
