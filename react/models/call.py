@@ -11,7 +11,8 @@ from react.levers.prefill import without_echo
 from react.models.base import Chunk, Piece, Reply, Request, Restart
 from react.models.dialect import GRAMMAR_FIELDS, Wish
 from react.models.discovery import Survey
-from react.models.exchange import Exchange, Pause, check_time, dig
+from react.models.echo import EchoFilter
+from react.models.exchange import Exchange, Pause, check_time
 from react.models.facts import Facts, Options
 from react.models.faults import UNREACHABLE, Fault
 from react.models.reading import Completion
@@ -42,13 +43,16 @@ class Call:
         while True:
             check_time(self.request.deadline)
             wish = self._wish()
+            body = wish.body(self.quirks)
+            last = body["messages"][-1] if wish.prefill else {}
             completion = Completion(
                 self.address,
                 self.address.chat,
-                wish.body(self.quirks),
+                body,
                 self.request.deadline,
                 self.options.timeout,
                 self.options.max_retries - self.failures,
+                echo=EchoFilter(last["content"]) if last.get("role") == "assistant" else None,
             )
             yield completion
             if fault := completion.conclude():
@@ -106,8 +110,8 @@ class Call:
     def _accept(self, completion: Completion, wish: Wish) -> Reply | None:
         """The reply, or None if asking again will get a better one."""
         text, thinking, truncated = completion.text, completion.thinking, completion.truncated
-        if wish.prefill and (last := dig(completion.body, "messages")[-1])["role"] == "assistant":
-            if (added := without_echo(text, last["content"])) is None:
+        if completion.echo:
+            if (added := without_echo(text, completion.echo.prefill)) is None:
                 self.facts.continues = False  # or an echoed call would be run again
                 return None
             text = added

@@ -9,6 +9,7 @@ from typing import Any
 
 from react.events import Usage
 from react.models.base import CUT_OFF, Chunk
+from react.models.echo import EchoFilter
 from react.models.exchange import MAX_BYTES, Exchange, count, dig, items, load
 from react.models.faults import Fault, read_fault
 from react.text.escaping import encodable
@@ -23,6 +24,8 @@ _MARKED = re.compile(r"Action:|Final Answer:|<tool_call>|<function")
 class Completion(Exchange):
     """The response's own bytes say which form it has, since servers ignore `stream` and mislabel both."""
 
+    echo: EchoFilter | None = None
+    """Set if the request ends with a prefill."""
     finish: str = ""
     usage: Usage | None = None
     fingerprint: str = ""
@@ -55,12 +58,20 @@ class Completion(Exchange):
         chunk = Chunk("".join(self._texts[texts:]), "".join(self._thoughts[thoughts:]))
         now = time.monotonic()
         if chunk.text or chunk.thinking:
-            self._progress_at, self.shown = now, True
-            return chunk
+            self._progress_at = now
+            return self._show(chunk)
         self._progress_at = self._progress_at or now
         if now - self._progress_at > self.timeout:  # keep-alives defeat the socket's own timeout
             self.failure, self.finished = "silent", True
         return None
+
+    def _show(self, chunk: Chunk) -> Chunk | None:
+        if self.echo:
+            chunk = Chunk(self.echo.passing(chunk.text), chunk.thinking)
+            if not (chunk.text or chunk.thinking):
+                return None
+        self.shown = True
+        return chunk
 
     def conclude(self) -> Fault | None:
         """Read what is left. None means that the reply is whole."""

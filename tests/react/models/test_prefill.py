@@ -3,6 +3,7 @@
 import pytest
 
 from react import tool
+from react.events import Delta
 from tests.support.server import ADD, FIVE, Say, error
 
 PROPS = {"default_generation_settings": {"n_ctx": 9000}, "chat_template": "{{ messages }}"}
@@ -89,3 +90,20 @@ def test_a_result_cannot_forge_a_step_there(serve, ask):
     assert "forged" in steps
     assert "\nFinal Answer:" not in steps
     assert "\nAction: add" not in steps
+
+
+@pytest.mark.parametrize(
+    "change", [str, lambda steps: steps.replace("will", "shall")], ids=["exact", "altered"]
+)
+def test_an_echo_is_neither_shown_nor_cut_short_as_a_made_up_observation(change, serve, ask_every_way):
+    server = serve(f"{ADD}\nObservation: 7, I suppose", FIVE, pages=llamacpp(), rules=[echoing(change)])
+    answer = ask_every_way(server).answer
+    assert (ask_every_way.calls, answer) == ([(2, 3)], "It is 5.")
+    assert "".join(delta.text for delta in ask_every_way.of(Delta)).count("I will add.") <= 1
+
+
+@pytest.mark.parametrize("change", [str, lambda steps: ""], ids=["echo", "no echo"])
+@pytest.mark.parametrize("ask", ["stream"], indirect=True)
+def test_the_answer_still_comes_piece_by_piece(change, serve, ask):
+    ask(serve(ADD, pages=llamacpp(), rules=[echoing(change)]))
+    assert sum(delta.part == "answer" for delta in ask.of(Delta)) > 1
