@@ -1,6 +1,7 @@
 """Turn an input, in whatever shape it was read, into a tool's arguments."""
 
 import itertools
+import json
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -68,7 +69,7 @@ def make_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
     binder = Binder(tool.parameters)
     arguments: dict[str, Any] = {}
     try:
-        arguments = _as_object(value, tool, binder.repairs)
+        arguments = _as_object(value, source.text[start : source.pos], tool, binder.repairs)
         call = Call(tool.name, binder.bind(arguments, tool.parameters))
     except Unreadable as error:
         retry = replace(error.retry, span=(start, source.pos), tool=tool.name, given=_usable(arguments, tool))
@@ -78,7 +79,7 @@ def make_call(source: Source, tool: Tool, value: Any, start: int) -> Call:
     return call
 
 
-def _as_object(value: Any, tool: Tool, repairs: list[str]) -> dict[str, Any]:
+def _as_object(value: Any, written: str, tool: Tool, repairs: list[str]) -> dict[str, Any]:
     schema = flatten(tool.parameters)
     for _ in range(4):  # layers of wrapping
         if isinstance(value, Positional):
@@ -100,7 +101,7 @@ def _as_object(value: Any, tool: Tool, repairs: list[str]) -> dict[str, Any]:
             value = value[0]
             repairs.append("wrapped_arguments")
         else:
-            return _from_bare(value, tool, repairs)
+            return _from_bare(value, written, tool, repairs)
     raise Unreadable(Retry("bad_input"))
 
 
@@ -145,7 +146,7 @@ def _by_position(call: Positional, tool: Tool) -> dict[str, Any]:
     return arguments | call.named
 
 
-def _from_bare(value: Any, tool: Tool, repairs: list[str]) -> dict[str, Any]:
+def _from_bare(value: Any, written: str, tool: Tool, repairs: list[str]) -> dict[str, Any]:
     schema, name = flatten(tool.parameters), sole_argument(tool)
     is_text = isinstance(value, str)
     blank = _NO_TEXT if listed(schema, "required") else NOTHING
@@ -155,8 +156,10 @@ def _from_bare(value: Any, tool: Tool, repairs: list[str]) -> dict[str, Any]:
     if name is None:
         raise Unreadable(Retry("bad_input", text=value if is_text else ""))
     properties = properties_of(schema) or {}
-    if is_text and (value == name or _holds_other_arguments(value, name, properties) or is_talk(value, name)):
-        raise Unreadable(Retry("ambiguous_input", text=value))
+    if is_text:
+        quoted = json.dumps(value, ensure_ascii=False) in written or f"'{value}'" in written
+        if value == name or _holds_other_arguments(value, name, properties) or is_talk(value, name, quoted):
+            raise Unreadable(Retry("ambiguous_input", text=value))
     repairs.append("bare_input")
     return {name: value}
 

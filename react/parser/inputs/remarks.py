@@ -89,15 +89,18 @@ _COMMENT = lazy_pattern(
 OPEN_QUOTE = lazy_pattern(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
 
 
-def is_talk(text: str, argument: str) -> bool:
-    """Whether this speaks of the value, as `The city is Oslo` does, when it should be the value."""
+def is_talk(text: str, argument: str, quoted: bool) -> bool:
+    """Whether this speaks of the value, as `The city is Oslo` does, when it should be the value.
+
+    In quotes a sentence is taken as meant, since many a title is one.
+    """
     named = _NAMES_VALUE.match(text)
     if named and any(same_name(words, [argument, "input"]) for words in named.groups()):
         return True
     if _PASSAGE.search(argument) or "\n" in text or CODE_START.match(text):
         return False
-    is_sentence = not _SENTENCE.search(argument) and _CLAUSE.search(text)
-    return bool(is_sentence or _ANNOUNCES.match(text) or has_aside(text, argument))
+    is_prose = (not _SENTENCE.search(argument) and _CLAUSE.search(text)) or has_aside(text, argument)
+    return bool(_ANNOUNCES.match(text) or (is_prose and not quoted))
 
 
 def has_aside(text: str, argument: str) -> bool:

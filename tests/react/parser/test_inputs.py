@@ -23,6 +23,13 @@ def test_another_argument_may_not(text):
     assert read(f"\nAction Input: {text}", order_id="string") == "ambiguous_input"
 
 
+@pytest.mark.parametrize("form", ['\nAction Input: "{}"', '("{}")', "('{}')"])
+@pytest.mark.parametrize("text", ["Let It Be", "Life is Beautiful", "Draft (for review)", "实事求是"])
+def test_a_value_in_quotes_may_read_like_a_sentence(form, text):
+    assert read(form.format(text), film="string") == {"film": text}
+    assert read(form.format(f"The film is {text}"), film="string") == "ambiguous_input"
+
+
 def test_a_passage_loses_no_line():
     for text in ("Hi Bob\nI will be late", "Hi Bob\nI will wait for you", "Report\n\nThe results are good"):
         assert read(f"\nAction Input: {text}", message="string") == "ambiguous_input"
