@@ -15,7 +15,7 @@ from react.tooling.wording import say
 from .mcp_connection import Connection, target_of
 
 with needs_extra("mcp"):
-    from mcp import MCPError, types
+    from mcp import MCPError, SessionNotFoundError, types
 
 
 class McpTools(list[Tool]):
@@ -53,13 +53,12 @@ class McpTools(list[Tool]):
         """A call is sent again only if the server turned it away unread."""
         if self._closed or self._connection.ended:
             await asyncio.to_thread(self._reconnect)
-        connection = self._connection
         try:
-            return await connection.call(name, arguments)
+            return await self._connection.call(name, arguments)
         except MCPError as error:
-            lost = error.code == types.CONNECTION_CLOSED
-            if again and connection.forgotten and not lost:
+            if again and isinstance(error, SessionNotFoundError):
                 return await self._call(name, arguments, again=False)
+            lost = error.code == types.CONNECTION_CLOSED
             reason = error.message.rstrip(".")
             raise ToolError(say("mcp.lost" if lost else "mcp.refused", reason=reason)) from None
 
@@ -68,7 +67,7 @@ class McpTools(list[Tool]):
             if self._closed:
                 raise ToolError(say("mcp.closed"))
             if self._connection.ended:  # unless another call has just seen to it
-                self._connection.close()
+                self._connection.retire()
                 try:
                     self._connection = self._connect()
                 except UsageError as error:

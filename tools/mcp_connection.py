@@ -5,6 +5,7 @@ It lives on an event loop of its own, in a background thread. So it outlasts eac
 """
 
 import asyncio
+import concurrent.futures
 import os
 import shlex
 import tempfile
@@ -21,18 +22,21 @@ from react.errors import UsageError, needs_extra
 with needs_extra("mcp"):
     import anyio
     from anyio.from_thread import start_blocking_portal
-    from mcp import Client, StdioServerParameters, types
+    from mcp import Client, SessionNotFoundError, StdioServerParameters, types
     from mcp.client.stdio import stdio_client
     from mcp.client.streamable_http import streamable_http_client
 
 Target = str | StdioServerParameters
 
+LAST_CALLS_SECONDS = 10.0
+
 
 class Connection:
     def __init__(self, target: Target, headers: Mapping[str, str] | None, start_timeout: float) -> None:
-        self.forgotten = False
+        self._forgotten = False
         """Whether an HTTP server has stopped knowing this session, as after a restart."""
         self._output: Any = None
+        self._calls: set[concurrent.futures.Future[types.CallToolResult]] = set()
         with ExitStack() as resources:
             # A server's log would garble the live trace, but its last line tells why it did not start.
             log = resources.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace"))
@@ -49,12 +53,23 @@ class Connection:
     @property
     def ended(self) -> bool:
         """A command that exits closes its output."""
-        return self.forgotten or bool(self._output and not self._output.statistics().open_send_streams)
+        return self._forgotten or bool(self._output and not self._output.statistics().open_send_streams)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        return await asyncio.wrap_future(
-            self._portal.start_task_soon(self._client.call_tool, name, arguments)
-        )
+        call = self._portal.start_task_soon(self._client.call_tool, name, arguments)
+        self._calls.add(call)
+        try:
+            return await asyncio.wrap_future(call)
+        except SessionNotFoundError:
+            self._forgotten = True
+            raise
+        finally:
+            self._calls.discard(call)
+
+    def retire(self) -> None:
+        """Close once the calls under way have their replies, which may be that they can be sent again."""
+        concurrent.futures.wait(self._calls.copy(), LAST_CALLS_SECONDS)
+        self.close()
 
     def close(self) -> None:
         with suppress(Exception):  # a connection that broke earlier has already failed its calls
@@ -69,7 +84,6 @@ class Connection:
             async with AsyncExitStack() as stack:
                 if isinstance(target, str):
                     http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None))
-                    http.event_hooks["response"].append(self._check_session)
                     await stack.enter_async_context(http)
                     client = Client(
                         streamable_http_client(target, http_client=http, keep_open_on_network_error=True)
@@ -85,11 +99,6 @@ class Connection:
         async with stdio_client(command, errlog=log) as streams:
             self._output = streams[0]
             yield streams
-
-    async def _check_session(self, response: httpx2.Response) -> None:
-        request = response.request
-        if response.status_code == 404 and request.method == "POST" and "mcp-session-id" in request.headers:
-            self.forgotten = True
 
 
 def target_of(line: str | Sequence[str], env: Mapping[str, str] | None) -> Target:

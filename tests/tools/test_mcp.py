@@ -122,12 +122,16 @@ def test_a_command_that_dies_is_started_again_and_no_call_is_repeated(tmp_path):
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"], ids=["stateless", "with a session"])
 def test_an_http_server_is_found_again_after_its_restart(mode, monkeypatch):
+    async def together():
+        return await asyncio.gather(*(by_name(tools)["note"](text="x") for _ in range(12)))
+
     monkeypatch.setattr(mcp_connection, "Client", functools.partial(mcp_connection.Client, mode=mode))
     with http_server() as url, mcp_tools(url) as tools:
         with pytest.raises(ToolError, match="unknown"):
             call(tools, "crash")
         with http_server(urlsplit(url).port):
-            assert call(tools, "note", text="once") == "once"
+            asyncio.run(together())
+            assert call(tools, "note", text="end") == "x " * 12 + "end"
 
 
 def test_the_server_ends_quietly_when_python_exits():
