@@ -27,6 +27,7 @@ with needs_extra("mcp"):
     from mcp.client.streamable_http import streamable_http_client
 
 Target = str | StdioServerParameters
+_Call = concurrent.futures.Future[types.CallToolResult]
 
 LAST_CALLS_SECONDS = 10.0
 
@@ -36,7 +37,7 @@ class Connection:
         self._forgotten = False
         """Whether an HTTP server has stopped knowing this session, as after a restart."""
         self._output: Any = None
-        self._calls: set[concurrent.futures.Future[types.CallToolResult]] = set()
+        self._calls: set[_Call] = set()
         with ExitStack() as resources:
             # A server's log would garble the live trace, but its last line tells why it did not start.
             log = resources.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace"))
@@ -56,7 +57,7 @@ class Connection:
         return self._forgotten or bool(self._output and not self._output.statistics().open_send_streams)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        call = self._portal.start_task_soon(self._client.call_tool, name, arguments)
+        call: _Call = self._portal.start_task_soon(self._client.call_tool, name, arguments)
         self._calls.add(call)
         try:
             return await asyncio.wrap_future(call)
