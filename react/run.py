@@ -58,6 +58,8 @@ class Run:
     """The context size that an overflow error revealed."""
     streamed: list[str] = field(default_factory=list)
     """The answer deltas that have gone out since the last reset."""
+    last_offer: Prompt | None = None
+    """The prompt of the newest step, as middleware left it."""
     resuming: threading.Lock = field(default_factory=threading.Lock)
     """Held while it is resumed, since without a store nothing else would stop a second resume."""
 
@@ -82,6 +84,8 @@ class Run:
         """Calls that wait for approval, those of sub-agents too."""
         self.decided: dict[str, Decided] = {}
         self.edited: set[str] = set()
+        self.worked: dict[str, bool] = {}
+        """For each tool that was called, whether any call succeeded."""
         self.last_prompt: list[Message] = []
         self.repeats = Repeats()
         self.prefill = Prefill()
@@ -95,6 +99,10 @@ class Run:
     def prompt(self) -> Prompt:
         self._prompt = self._prompt or self.prompt_for(self.question)
         return self._prompt
+
+    @property
+    def offered(self) -> Prompt:
+        return self.last_offer or self.prompt
 
     @property
     def seconds_left(self) -> float | None:
@@ -121,6 +129,7 @@ class Run:
                 self.started.add(call.id)
             case Observed(call):
                 self.pending.pop(call.id, None)
+                self.worked[call.tool] = self.worked.get(call.tool) or event.status == "ok"
             case Rejected():
                 self.rejections += 1
             case Noted("reminder", text) if text not in self.prefill.reminders:

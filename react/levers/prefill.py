@@ -30,7 +30,7 @@ class Prefill:
 def without_echo(text: str, prefill: str) -> str | None:
     """What the model added, since a server may send the prefill back. None if that cannot be told."""
     added = text.lstrip().removeprefix(prefill.strip()).lstrip()
-    return None if "\nObservation: " in added else added
+    return None if "\nObservation: " in added.partition("Final Answer:")[0] else added
 
 
 def _is_step(reply: Message, result: Message) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from react.events import Call, Message, Observed, Rejected
 from react.levers.figures import FEW, Figure, derived, figures, one_step
-from react.levers.leads import finders, leads_for, leads_in_question
+from react.levers.leads import finders, leads_for, leads_in_question, was_lookup
 from react.parser import Actions, Final
 from react.run import Run
 from react.text.patterns import lazy_pattern
@@ -65,7 +65,8 @@ def _lost_point(run: Run, actions: Actions) -> str | None:
 
 
 def _copied_from_example(run: Run, actions: Actions) -> str | None:
-    if run.settings.examples is not True:  # learned examples are real, so their values may rightly recur
+    """A model that has followed the example's first step may follow the next. Learned values may recur."""
+    if run.settings.examples is not True or not run.worked:
         return None
     written = " ".join(str(call.args) for call in actions.calls)[:READ_CHARS]
     for text in _figures_in(run.prompt.examples):
@@ -117,7 +118,7 @@ def _stray_figure(run: Run, final: Final) -> str | None:
     values = [figure.value for figure in figures(f"{run.question[-READ_CHARS:]} {results[-READ_CHARS:]}")]
     sizes = [size + 1 for e in observed[-FEW:] for size in map(e.text.count, ("\n", ", ", "}, "))]
     stray = _without(_without(stray, values + sizes), list(derived(values[-MOST_FIGURES:])))
-    if stray and len(stray) == len(claims) and _stopped_halfway(run, answer, observed[-1].text[:READ_CHARS]):
+    if stray and len(stray) == len(claims) and _stopped_halfway(run, answer, observed[-1]):
         return stray[0].text
     stray = [figure for figure in stray if figure.value > SMALL or not figure.value.is_integer()]
     if skipped := next((f.text for f in stray if _unused_tool_gives(run, observed, answer, f)), None):
@@ -132,8 +133,9 @@ def _unused_tool_gives(run: Run, observed: list[Observed], answer: str, figure: 
     return any(len(lead & _words(f"{tool.name} {tool.description}") - _FILLER) > 1 for tool in unused)
 
 
-def _stopped_halfway(run: Run, answer: str, result: str) -> bool:
+def _stopped_halfway(run: Run, answer: str, last: Observed) -> bool:
     """The last result is a key for a further lookup, and the answer takes nothing from it."""
+    result = last.text[:READ_CHARS] if was_lookup(run, last.call) else ""
     return bool(_KEY.search(result)) and not _words(answer) & _words(result) - _words(run.question)
 
 

@@ -52,7 +52,8 @@ def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job
         estimate=estimate * (len(spent) + reply.requests - 1),
     )
     yield replied
-    return replied, trail[-1].prompt or run.prompt
+    run.last_offer = trail[-1].prompt or run.last_offer
+    return replied, run.offered
 
 
 def learn_habits(run: Run, replied: Replied, outcome: Outcome) -> None:

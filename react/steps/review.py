@@ -22,7 +22,7 @@ def review(
     run: Run, replied: Replied, outcome: Outcome, tools: Mapping[str, Tool]
 ) -> Final | Actions | Rejected:
     def reject(fault: str, words: str) -> Rejected:
-        return Rejected(_clipped(replied.text), fault, words)
+        return Rejected(_clipped(replied), fault, words)
 
     if isinstance(outcome, Retry):
         if outcome.fault != "prose" or announces_action(outcome.text):
@@ -46,8 +46,10 @@ def review(
     return outcome
 
 
-def _clipped(reply: str) -> str:
+def _clipped(replied: Replied) -> str:
     """Thinking is not sent back, and neither is an empty message, which some servers refuse."""
-    text = without_thinking(reply).strip()
+    text = without_thinking(replied.text).strip()
     text = text.partition("\nObservation:")[0].rstrip()  # the model would take what it made up for fact
+    if replied.truncated:  # an input that ran on would be copied
+        text = "".join(text.partition("Action Input:")[:2])
     return text if 0 < len(text) <= REJECTED_CHARS else f"{text[:REJECTED_CHARS]}…"

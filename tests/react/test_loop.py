@@ -186,3 +186,10 @@ def test_a_rejected_reply_is_kept_without_what_it_made_up():
     sent = agent.model.requests[1].messages
     assert sent[-2]["content"] == 'Action Input: {"host": "a"}'
     assert "4242" not in sent[-1]["content"]
+
+
+def test_an_input_that_ran_on_is_not_sent_back_to_be_copied(door):
+    ran_on = Reply('Action: add\nAction Input: {"a": 1' + "11" * 200, truncated=True)
+    agent = scripted(ran_on, final(), tools=[add])
+    door(agent)
+    assert agent.model.requests[1].messages[-2]["content"] == "Action: add\nAction Input:"

@@ -2,7 +2,8 @@ import pytest
 
 from react import Agent, Tool
 from react.events import Noted
-from react.levers.leads import looks_up
+from react.levers.lookups import looks_up
+from react.needs import CallModel
 from react.testing import ScriptedModel
 from tests.support.doors import action, final
 
@@ -80,6 +81,13 @@ def test_a_small_figure_in_place_of_the_second_lookup_is_questioned():
         (Tool("getOrCreateUser"), False),
         (Tool("order", "Find an order and cancel it."), False),
         (Tool("getaway_booking"), False),
+        (Tool("give_refund", "Give money back for an order."), False),
+        (Tool("report_user"), False),
+        (Tool("tell_customer", "Tell the customer that it is late."), False),
+        (Tool("list_for_sale"), False),
+        (Tool("find_and_replace"), False),
+        (Tool("query", "Run any SQL."), False),
+        (Tool("freeze", "查封账户"), False),
         (Tool("return_book", "Return a book."), False),
     ],
     ids=lambda value: getattr(value, "name", ""),
@@ -95,6 +103,7 @@ def test_which_tools_only_look_things_up(tool, expected):
         ("PX-100 is now PX-204.", True),
         ("PX-100 is unknown; there are PX-204 and PX-205.", False),
         ("PX-100 gave status 404.", False),
+        ("PX-100 is unknown.", False),
         ("Keys look like PX-204.", False),
     ],
 )
@@ -106,3 +115,21 @@ def test_the_one_like_value_in_an_error_is_pointed_out(error, offered, lang):
     result = Agent(model, [get_weight], lang=lang).run("What does PX-100 weigh?")
     (note,) = (event.text for event in result.events if isinstance(event, Noted))
     assert ("PX-204" in note, "404" in note) == (offered, False)
+
+
+@pytest.mark.parametrize("error", ["HTTP 404: 123 is unknown", "-4 is negative"])
+def test_chance_likeness_leads_nowhere(error):
+    def get_root(a: int) -> float:
+        raise ValueError(error)
+
+    model = ScriptedModel([action("get_root", a=123 if "123" in error else -4), final()])
+    Agent(model, [get_root, find_parcel]).run("What is the root?")
+    assert "or say that you cannot find out" in model.requests[1].messages[-1]["content"]
+
+
+def test_a_tool_that_middleware_hides_is_not_named():
+    def hide(need):
+        return (yield need.with_prompt(tools=[weight_of]) if isinstance(need, CallModel) else need)
+
+    (note,) = told("How heavy is Ada's parcel?", action("weight_of", parcel_id="Ada"), middleware=[hide])
+    assert "find_parcel" not in note

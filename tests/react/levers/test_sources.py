@@ -168,7 +168,12 @@ def test_a_number_from_the_worked_example_is_questioned(question, amount, questi
     def order(amount: int) -> None:
         ordered.append(amount)
 
-    model = ScriptedModel([f'Action: order\nAction Input: {{"amount": {amount}}}', "Final Answer: ok"])
-    result = Agent(model, [order]).run(question)
+    model = ScriptedModel([LOOK, f'Action: order\nAction Input: {{"amount": {amount}}}', "Final Answer: ok"])
+    result = Agent(model, [order, Tool("look", function=lambda: "in stock")]).run(question)
     assert ["43 comes from the example" in doubt for doubt in doubts(result)] == [True] * questioned
     assert ordered == [amount] * (not questioned)
+
+
+def test_the_confirmation_of_a_side_effect_is_not_questioned():
+    model = ScriptedModel(["Action: book\nAction Input: {}", "Final Answer: Booked for 2 people at 19."])
+    assert doubts(Agent(model, [Tool("book", function=lambda: "BK-2041")]).run("My usual table.")) == []

@@ -107,3 +107,9 @@ def test_an_echo_is_neither_shown_nor_cut_short_as_a_made_up_observation(change,
 def test_the_answer_still_comes_piece_by_piece(change, serve, ask):
     ask(serve(ADD, pages=llamacpp(), rules=[echoing(change)]))
     assert sum(delta.part == "answer" for delta in ask.of(Delta)) > 1
+
+
+def test_an_answer_that_runs_on_is_not_taken_for_an_echo(serve, ask):
+    server = serve(ADD, f"{FIVE}\nObservation: done", pages=llamacpp())
+    ask(server)
+    assert last_roles(server) == ["user", "assistant"]
