@@ -27,9 +27,8 @@ class Guard:
             if scheme.lower() != "bearer" or (caller := _digest(key.strip())) not in self._callers:
                 raise Failure(401, "invalid_api_key", "Send this server's key as Authorization: Bearer KEY.")
             return caller[:16]
-        # A browser names the page in Origin. A page that pointed its own name at us shows in Host.
-        if "origin" in request.headers or not is_loopback(_host(request)) or _from_elsewhere(request):
-            message = "Without --api-key this server answers only programs that call it as localhost."
+        if sign := _sign_of_a_stranger(request):
+            message = f"Without --api-key this server answers only local programs, and this request {sign}."
             raise Failure(403, "forbidden_origin", message)
         return "local"
 
@@ -59,11 +58,19 @@ async def read_body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-def _from_elsewhere(request: Request) -> bool:
-    """Through a proxy, or to an ASGI server of the user's own that listens beyond loopback."""
-    if any(name in request.headers for name in ("forwarded", "x-forwarded-for", "x-real-ip", "via")):
-        return True
-    return bool(request.client and not is_loopback(request.client.host.removeprefix("::ffff:")))
+def _sign_of_a_stranger(request: Request) -> str | None:
+    """What shows that the request may not come from a program on this machine."""
+    if "origin" in request.headers:
+        return "has an Origin header, as a web page's does"
+    for name in ("Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"):
+        if name in request.headers:
+            return f"came through a proxy, as its {name} header shows"
+    # An ASGI server of the user's own may listen beyond loopback.
+    if request.client and not is_loopback(request.client.host.removeprefix("::ffff:")):
+        return "came from another machine"
+    if not is_loopback(_host(request)):  # as from a page that pointed its own name at us
+        return "does not call it localhost in its Host header"
+    return None
 
 
 def _host(request: Request) -> str:

@@ -104,6 +104,14 @@ def test_a_web_page_cannot_drive_it(headers, status):
     assert "access-control-allow-origin" not in response.headers
 
 
+@pytest.mark.parametrize("header", ["Origin", "Host", "Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"])
+def test_a_refusal_names_the_header_that_caused_it(header):
+    with served(greeter()) as server:
+        response = server.post({header.lower(): "page.example"})
+    assert response.status_code == 403
+    assert f" {header} header" in response.json()["error"]["message"]
+
+
 def test_with_a_key_everything_but_health_needs_it():
     with served(greeter(), keys=["sesame"]) as server:
         assert server.post().status_code == server.http.get("/models").status_code == 401
