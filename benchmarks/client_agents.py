@@ -6,12 +6,11 @@ task a line from stdin, with the client's name and the URL, and writes one answe
 
 import functools
 import json
-import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from peers import NO_TELEMETRY, TIMEOUT, Functions, Setup, public_functions
+from peers import TIMEOUT, Functions, Setup, answer_tasks, langchain_model
 
 REQUIREMENTS = ["langchain==1.7.1", "langchain-openai==1.8.11", "openai==3.77.0", "pydantic-ai-slim==2.85.0"]
 
@@ -51,17 +50,9 @@ def pydantic_ai(question: str, functions: Functions, setup: Setup) -> str:
 def langchain(question: str, functions: Functions, setup: Setup) -> str:
     from langchain.agents import create_agent
     from langchain_core.tools import tool
-    from langchain_openai import ChatOpenAI
 
-    model = ChatOpenAI(
-        model=setup.model,
-        base_url=setup.url,
-        api_key="none",
-        timeout=TIMEOUT,
-        temperature=0,
-        max_tokens=setup.max_tokens,
-    )
-    agent = create_agent(model, [tool(function, parse_docstring=True) for function in functions])
+    tools = [tool(function, parse_docstring=True) for function in functions]
+    agent = create_agent(langchain_model(setup), tools)
     result = agent.invoke({"messages": [("user", question)]}, {"recursion_limit": 2 * setup.steps})
     return result["messages"][-1].text
 
@@ -83,18 +74,11 @@ def forgiving(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def main(model: str, steps: str, max_tokens: str) -> None:
-    os.environ.update(NO_TELEMETRY)
-    answers, sys.stdout = sys.stdout, sys.stderr
-    for task in map(json.loads, sys.stdin):
-        functions = [forgiving(function) for path in task["tools"] for function in public_functions(path)]
+    def solve(task: dict[str, Any], functions: Functions) -> str:
         setup = Setup(task["url"], model, int(steps), int(max_tokens))
-        try:
-            outcome = {"answer": CLIENTS[task["client"]](task["question"], functions, setup)}
-        except ImportError:
-            raise
-        except Exception as error:
-            outcome = {"answer": "", "error": f"{type(error).__name__}: {error}"}
-        print(json.dumps(outcome), file=answers, flush=True)
+        return CLIENTS[task["client"]](task["question"], list(map(forgiving, functions)), setup)
+
+    answer_tasks(solve)
 
 
 if __name__ == "__main__":

@@ -90,7 +90,6 @@ def langchain(question: str, functions: Functions, setup: Setup) -> str:
     from langchain_classic.agents import AgentExecutor, create_structured_chat_agent
     from langchain_core.prompts import ChatPromptTemplate
     from langchain_core.tools import StructuredTool, ToolException
-    from langchain_openai import ChatOpenAI
 
     def forgiving(function: Callable[..., Any]) -> StructuredTool:
         """Only a ToolException is shown to the model; any other would end the run."""
@@ -106,21 +105,13 @@ def langchain(question: str, functions: Functions, setup: Setup) -> str:
             call, parse_docstring=True, handle_tool_error=True, handle_validation_error=str
         )
 
-    model = ChatOpenAI(
-        model=setup.model,
-        base_url=setup.url,
-        api_key="none",
-        timeout=TIMEOUT,
-        temperature=0,
-        max_tokens=setup.max_tokens,
-    )
     # It has no built-in prompt, so take the one that its documentation gives.
     manual = inspect.getdoc(create_structured_chat_agent).split("system = ")[1]
     system, human = (text.replace("\n    ", "\n") for text in manual.split("'''")[1:4:2])
     prompt = ChatPromptTemplate.from_messages([("system", system), ("human", human)])
     tools = list(map(forgiving, functions))
     agent = AgentExecutor(
-        agent=create_structured_chat_agent(model, tools, prompt),
+        agent=create_structured_chat_agent(langchain_model(setup), tools, prompt),
         tools=tools,
         max_iterations=setup.steps + 1,  # it has no closing call for an answer, as the others have
         handle_parsing_errors=True,
@@ -129,25 +120,43 @@ def langchain(question: str, functions: Functions, setup: Setup) -> str:
     return str(agent.invoke({"input": question})["output"])
 
 
+def langchain_model(setup: Setup) -> Any:
+    from langchain_openai import ChatOpenAI
+
+    return ChatOpenAI(
+        model=setup.model,
+        base_url=setup.url,
+        api_key="none",
+        timeout=TIMEOUT,
+        temperature=0,
+        max_tokens=setup.max_tokens,
+    )
+
+
 def public_functions(path: str) -> Functions:
     names = runpy.run_path(path, run_name="suite_tools")
     return [value for name, value in names.items() if inspect.isfunction(value) and not name.startswith("_")]
 
 
-def main(engine: str, url: str, model: str, steps: str, max_tokens: str) -> None:
+def answer_tasks(solve: Callable[[dict[str, Any], Functions], str]) -> None:
+    """Give `solve` each task on stdin with its tools, and print its answer or its error."""
     os.environ.update(NO_TELEMETRY)
-    ask = {"smolagents": smolagents, "llamaindex": llamaindex, "langchain-classic": langchain}[engine]
-    setup = Setup(url, model, int(steps), int(max_tokens))
     answers, sys.stdout = sys.stdout, sys.stderr  # whatever a peer prints must not pass for an answer
     for task in map(json.loads, sys.stdin):
         functions = [function for path in task["tools"] for function in public_functions(path)]
         try:
-            outcome = {"answer": ask(task["question"], functions, setup)}
+            outcome = {"answer": solve(task, functions)}
         except ImportError:
             raise
         except Exception as error:
             outcome = {"answer": "", "error": f"{type(error).__name__}: {error}"}
         print(json.dumps(outcome), file=answers, flush=True)
+
+
+def main(engine: str, url: str, model: str, steps: str, max_tokens: str) -> None:
+    ask = {"smolagents": smolagents, "llamaindex": llamaindex, "langchain-classic": langchain}[engine]
+    setup = Setup(url, model, int(steps), int(max_tokens))
+    answer_tasks(lambda task, functions: ask(task["question"], functions, setup))
 
 
 if __name__ == "__main__":
