@@ -1,4 +1,12 @@
-"""Score an agent on a suite of tasks. `react eval` is this package at the command line."""
+"""Score an agent on a suite of tasks. `react eval` is this package at the command line.
+
+suite     reads the tasks; `public`, `bfcl` and `paragraphs` adapt the public sets
+trial     puts one task to the agent
+scoring   judges the answer, with the help of `numerals` and `phrases`
+summary   adds up the results
+folder    saves them, and goes on from what it holds
+identity  tells when a saved result no longer applies
+"""
 
 from react.evaluation.scoring import find_fault
 from react.evaluation.suite import Task, load_suite, select

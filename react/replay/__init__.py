@@ -1,4 +1,9 @@
-"""Run the loop again over a saved run: to check it, or to go another way from one of its steps."""
+"""Run the loop again over a saved run.
+
+runs      finds the runs in a record, and rebuilds their state
+checking  holds what the loop decides now against what it decided then
+forking   goes another way from one of the steps
+"""
 
 from react.replay.checking import Difference, Replay, replay
 from react.replay.forking import fork

@@ -1,4 +1,12 @@
-"""Where sessions are kept."""
+"""Where sessions are kept.
+
+base        what the engine asks of a store
+in_process  the default store
+sql         a store in a `database`, which is `sqlite` or `postgres`
+redis       a store in Redis
+lines       events as those two keep them
+urls        reads the URL that names a store
+"""
 
 from datetime import timedelta
 from pathlib import Path

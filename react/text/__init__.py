@@ -1,1 +1,7 @@
-"""Plain text: escaping it, counting it, decoding it and matching it."""
+"""Plain text, with no knowledge of runs or tools.
+
+escaping  keeps text from passing for a marker, a terminal code or anything else
+tokens    estimates its size
+files     decodes what users bring
+patterns  compiles regular expressions on first use
+"""
