@@ -72,8 +72,8 @@ class Settings:
 
     def plain(self) -> dict[str, Any]:
         """The settings that a trace can hold."""
-        values = ((field.name, getattr(self, field.name)) for field in _FIELDS)
-        return {name: value for name, value in values if isinstance(value, str | int | float | None)}
+        return {name: value for name in _NAMES if isinstance(value := getattr(self, name), _PLAIN)}
 
 
-_FIELDS = [field for field in fields(Settings) if field.name not in ("prompts", "today", "output")]
+_NAMES = [field.name for field in fields(Settings) if field.name not in ("prompts", "today", "output")]
+_PLAIN = str | int | float | None

@@ -24,7 +24,7 @@ def remind(run: Run) -> Job[None]:
         return  # a resumed run
     results = [event for event in step if isinstance(event, Observed)]
     failure = next((result for result in results if result.status == "error"), None)
-    empty = run.templates.render("empty") in (result.text for result in results)
+    empty = run.templates.empty_result in (result.text for result in results)
     parts = bool(_SEVERAL_PARTS.search(run.question))
     buried = sum(len(result.text) for result in results) > LONG_RESULT
     again = worth_another_try(run, results[-1].call) if results and not failure else None

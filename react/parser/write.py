@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from react.events import Call
+from react.parser.clean import is_plain
 from react.parser.inputs.strings import may_be_literal
 from react.parser.markers import FLAGS, MARKER, THINK_CLOSE
 from react.parser.outcome import Final, as_label
@@ -19,7 +20,7 @@ _OTHER_SIGN = lazy_pattern(rf"{THINK_CLOSE}|```", FLAGS)
 def write_actions(thought: str, calls: Iterable[Call]) -> str:
     calls = tuple(calls)
     step = "\n".join(f"Action: {call.tool}\nAction Input: {_json(call.args)}" for call in calls)
-    return _with_thought(thought, step, {call.tool: Tool(call.tool) for call in calls})
+    return _with_thought(thought, step, calls)
 
 
 def write_final(thought: str, answer: str) -> str:
@@ -29,13 +30,15 @@ def write_final(thought: str, answer: str) -> str:
     if answer.strip() and not (isinstance(read, Final) and read.answer == answer.strip()):
         quoted = _json(answer).replace("<", r"\u003c").replace("`", r"\u0060")
         step = f"Action: Final Answer\nAction Input: {quoted}"
-    return _with_thought(thought, step, {})
+    return _with_thought(thought, step, ())
 
 
-def _with_thought(thought: str, step: str, tools: dict[str, Tool]) -> str:
+def _with_thought(thought: str, step: str, calls: Iterable[Call]) -> str:
     """A thought that would change how the step is read has its markers put in quotes, or is left out."""
-    if thought and not (MARKER.search(thought) or _OTHER_SIGN.search(thought)):
+    plain = is_plain(thought.casefold())  # the usual case, and far quicker to tell than a search for markers
+    if thought and (plain or not (MARKER.search(thought) or _OTHER_SIGN.search(thought))):
         return f"Thought: {thought}\n{step}"
+    tools = {call.tool: Tool(call.tool) for call in calls}
     quoted = _OTHER_SIGN.sub(r'"\g<0>"', MARKER.sub(r'"\g<0>"', thought))
     for text in (thought, quoted) if thought else ():
         written = f"Thought: {text}\n{step}"

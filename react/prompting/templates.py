@@ -31,6 +31,11 @@ class Templates:
         except Exception as error:  # a user's template is code, and can raise anything
             raise UsageError(f"The template {template}.jinja cannot be rendered: {error}") from error
 
+    @functools.cached_property
+    def empty_result(self) -> str:
+        """What the model is told when a tool returns nothing. Every step is checked for it."""
+        return self.render("empty")
+
     def phrase(self, template: str, name: str, /, **values: Any) -> str:
         """One macro of a template. The user's copy may hold only those that it changes."""
         try:

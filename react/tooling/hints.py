@@ -113,15 +113,14 @@ def _arguments(function: Callable[..., Any], body: Any) -> tuple[dict[str, Any],
     only = hints[shown[0].name] if len(shown) == 1 else None
     whole = only if inspect.isclass(only) and not get_origin(only) and issubclass(only, BaseModel) else None
     model = whole or _model_of(shown, hints, takes_more)
+    fields = list(model.model_fields)
 
     def prepare(args: dict[str, Any], context: Context) -> dict[str, Any]:
         valid = model.model_validate_json(json.dumps(args))  # a strict model takes a date's text only as JSON
         if whole:
             return {shown[0].name: valid} | dict.fromkeys(hidden, context)
         keywords = {name: value for name, value in (valid.model_extra or {}).items() if name not in fixed}
-        keywords |= {
-            p.name: getattr(valid, field) for p, field in zip(shown, model.model_fields, strict=True)
-        }
+        keywords |= {p.name: getattr(valid, field) for p, field in zip(shown, fields, strict=True)}
         return keywords | dict.fromkeys(hidden, context)
 
     return _schema_of(model), prepare
