@@ -27,12 +27,6 @@ class Prefill:
         return [*messages[:start], Message(role="assistant", content=steps)] if steps else messages
 
 
-def without_echo(text: str, prefill: str) -> str | None:
-    """What the model added, since a server may send the prefill back. None if that cannot be told."""
-    added = text.lstrip().removeprefix(prefill.strip()).lstrip()
-    return None if "\nObservation: " in added.partition("Final Answer:")[0] else added
-
-
 def _is_step(reply: Message, result: Message) -> bool:
     roles = reply["role"], result["role"]
     return roles == ("assistant", "user") and result["content"].startswith("Observation: ")

@@ -87,3 +87,11 @@ class Model(Protocol):
     def complete(self, request: Request) -> Generator[Piece, None, None]: ...
 
     def acomplete(self, request: Request) -> AsyncGenerator[Piece, None]: ...
+
+
+def shared_start(old: Sequence[Message], new: Sequence[Message]) -> int:
+    """How many messages two prompts have in common before they first differ."""
+    if new[: len(old)] == old:  # the usual case, and quick, since these are the same objects
+        return len(old)
+    differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))

@@ -7,12 +7,11 @@ from dataclasses import replace
 
 from react.errors import ContextOverflow, ModelError, OutOfTime
 from react.events import Usage
-from react.levers.prefill import without_echo
 from react.models.base import Chunk, Piece, Reply, Request, Restart
 from react.models.dialect import GRAMMAR_FIELDS, Wish
 from react.models.discovery import Survey
-from react.models.echo import EchoFilter
-from react.models.exchange import Exchange, Pause, check_time
+from react.models.echo import EchoFilter, without_echo
+from react.models.exchange import Exchange, Pause, check_deadline
 from react.models.facts import Facts, Options
 from react.models.faults import UNREACHABLE, Fault
 from react.models.reading import Completion
@@ -29,7 +28,7 @@ _ONLY_THINKING = re.compile(r"\s{0,16}(<think>((?!</think>).)*+(</think>)?\s*)?"
 _NO_THOUGHT = "some models refuse to show their reasoning: try thought=False"
 
 
-class Call:
+class ChatCall:
     def __init__(self, options: Options, facts: Facts, request: Request) -> None:
         self.options, self.facts, self.request = options, facts, request
         self.room = Room(options, facts, request)
@@ -37,11 +36,13 @@ class Call:
         self.address, self.quirks = facts.address, facts.quirks
         self.failures = 0
         self.wasted: list[Usage] = []
+        """What was paid for replies that had to be asked for again."""
 
     def steps(self) -> Generator[Step, None, None]:
+        """Yields exchanges to carry out, pauses to wait for, and pieces to pass on. The last is the reply."""
         yield from self._prepare()
         while True:
-            check_time(self.request.deadline)
+            check_deadline(self.request.deadline)
             wish = self._wish()
             body = wish.body(self.quirks)
             last = body["messages"][-1] if wish.prefill else {}
@@ -56,7 +57,7 @@ class Call:
             )
             yield completion
             if fault := completion.conclude():
-                check_time(self.request.deadline)
+                check_deadline(self.request.deadline)
                 try:
                     yield from self._recover(completion, wish, fault)
                 except (ModelError, OutOfTime):
@@ -81,7 +82,7 @@ class Call:
         if not self.facts.surveyed:
             yield from survey.once()
         if not (yield from self.room.check(survey)):
-            check_time(self.request.deadline)
+            check_deadline(self.request.deadline)
             window = self.room.window
             raise ContextOverflow(self._say(f"would drop part of the prompt to fit {window} tokens"), window)
 
@@ -176,7 +177,7 @@ class Call:
         elif fault.kind == "busy" and completion.status < 300 and self.failures < self.options.max_retries:
             pause = FIRST_PAUSE * 2 ** min(self.failures, 5)  # the SDK has already retried any other status
             self.failures += 1
-            check_time(self.request.deadline, pause)
+            check_deadline(self.request.deadline, pause)
             yield Pause(pause)
         elif not self._adapt(wish, fault):
             raise ModelError(self._say(fault.advice(self.address.key_variable), fault.message))

@@ -8,7 +8,7 @@ from typing import Any
 
 from react.levers.prefill import MOST_PARAMETERS
 from react.models.dialect import GRAMMAR_FIELDS
-from react.models.exchange import Exchange, Pause, check_time, count, dig, items
+from react.models.exchange import Exchange, Pause, check_deadline, count, dig, items
 from react.models.facts import Facts, Options
 from react.models.providers import PROVIDERS
 
@@ -36,7 +36,7 @@ class Survey:
         """Of many runs that start together, one asks and the others wait for it."""
         facts, pause = self.facts, 0.01
         while facts.surveying and pause < 2 * PATIENCE:
-            check_time(self.deadline, pause)
+            check_deadline(self.deadline, pause)
             yield Pause(pause)
             pause *= 1.5
         if facts.surveyed:
@@ -44,7 +44,7 @@ class Survey:
         facts.surveying = True
         try:
             yield from self._survey()
-            check_time(self.deadline)
+            check_deadline(self.deadline)
             facts.surveyed = self._failure != "unreachable"  # it may be up by the next call
         finally:
             facts.surveying = False

@@ -1,9 +1,15 @@
-"""Keep a server's echo of a prefill out of a stream, where its old calls would be read as new ones."""
+"""Keep a server's echo of a prefill out of the reply, where its old calls would be read as new ones."""
 
-from react.levers.prefill import without_echo
+
+def without_echo(text: str, prefill: str) -> str | None:
+    """What the model added, since a server may send the prefill back. None if that cannot be told."""
+    added = text.lstrip().removeprefix(prefill.strip()).lstrip()
+    return None if "\nObservation: " in added.partition("Final Answer:")[0] else added
 
 
 class EchoFilter:
+    """`without_echo` for a stream."""
+
     def __init__(self, prefill: str) -> None:
         self.prefill = prefill.strip()
         self._held: str | None = ""

@@ -9,7 +9,7 @@ from typing import Any
 
 from react.errors import UsageError
 from react.models.base import Model, Piece, Prices, Request
-from react.models.call import Call
+from react.models.call import ChatCall
 from react.models.exchange import Exchange, Pause, count
 from react.models.facts import Facts, Options
 from react.models.fallback import Attempts
@@ -20,7 +20,7 @@ _RESERVED = {"messages", "stream", "stop", "tools", "functions"}
 
 
 class Endpoint:
-    """It learns what the server accepts from the server's own answers, and remembers.
+    """A model at a URL. It learns what the server accepts from the server's own answers, and remembers.
 
     One can be shared by any number of threads and event loops.
 
@@ -146,7 +146,7 @@ class Endpoint:
     def _complete(self, request: Request) -> Generator[Piece, None, None]:
         from react.models.transport import perform  # importing openai takes half a second
 
-        with closing(Call(self._options, self._facts, request).steps()) as steps:
+        with closing(ChatCall(self._options, self._facts, request).steps()) as steps:
             for step in steps:
                 if isinstance(step, Exchange):
                     yield from perform(step)
@@ -160,7 +160,7 @@ class Endpoint:
 
         from react.models.transport import aperform
 
-        with closing(Call(self._options, self._facts, request).steps()) as steps:
+        with closing(ChatCall(self._options, self._facts, request).steps()) as steps:
             for step in steps:
                 if isinstance(step, Exchange):
                     async with aclosing(aperform(step)) as chunks:

@@ -1,4 +1,7 @@
-"""One HTTP request as data. The I/O-free code yields it, and `transport` fills in what came back."""
+"""One HTTP request as data. The I/O-free code yields it, and `transport` fills in what came back.
+
+Servers send JSON of any shape, so `load`, `dig`, `items` and `count` read it without ever raising.
+"""
 
 import json
 import time
@@ -74,9 +77,10 @@ def items(value: Any) -> list[Any]:
 
 
 def count(value: Any) -> int:
+    """The value if it is a whole number above 0, and otherwise 0."""
     return value if type(value) is int and value > 0 else 0
 
 
-def check_time(deadline: float | None, needed: float = 0.0) -> None:
+def check_deadline(deadline: float | None, needed: float = 0.0) -> None:
     if deadline is not None and time.monotonic() + needed >= deadline:
         raise OutOfTime("The time ran out before the model replied.")

@@ -7,8 +7,8 @@ from rich.console import Console
 
 from react.errors import ModelError
 from react.events import Message
-from react.models.base import Prices, Reply, Request
-from react.models.exchange import check_time
+from react.models.base import Prices, Reply, Request, shared_start
+from react.models.exchange import check_deadline
 from react.text.escaping import printable
 
 _STYLES = {"system": "magenta", "user": "green", "assistant": "cyan"}
@@ -34,13 +34,12 @@ class Human:
         self._show(request.messages)
         self._console.rule("You are the model. Type a reply, then an empty line", style="yellow")
         text = _read_reply()
-        check_time(request.deadline)
+        check_deadline(request.deadline)
         return Reply(text)
 
     def _show(self, messages: Sequence[Message]) -> None:
         """A model is sent everything each time. A person has the earlier part on the screen."""
-        pairs = enumerate(zip(self._seen, messages[:-1], strict=False))
-        same = next((n for n, (old, new) in pairs if old != new), min(len(self._seen), len(messages) - 1))
+        same = shared_start(self._seen, messages[:-1])
         self._console.rule(f"The prompt: {same} as before, {len(messages) - same} new", style="yellow")
         for message in messages[same:]:
             self._console.print(f"[{message['role']}]", style=f"bold {_STYLES[message['role']]}")
