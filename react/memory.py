@@ -16,7 +16,7 @@ from react.text.escaping import without_thinking
 from react.text.tokens import count_tokens, head
 
 FULL = 0.75  # of the window; the rest is for the reply and for the error in our counts
-LEAST_ROOM = 64
+LEAST_ROOM = 64  # tokens; with fewer, a summary is not worth asking for
 LARGEST_PIECE = 8000  # tokens to summarise at once
 
 
@@ -29,7 +29,7 @@ def fold_history(run: Run) -> Job[None]:
 
 def make_room(run: Run) -> Job[None]:
     """Before a call, compact a run that nears the model's window or the caller's `run_tokens`."""
-    window, limit = run.window or run.model.window, run.settings.run_tokens
+    window, limit = run.window, run.settings.run_tokens
     if window and _prompt_tokens(run) > window * FULL:
         yield from _compact(run, window)
     if limit and run.transcript.step_tokens * run.scale > limit and len(run.transcript.steps) > 1:
@@ -39,8 +39,8 @@ def make_room(run: Run) -> Job[None]:
 def recover(run: Run, overflow: ContextOverflow) -> Job[None]:
     """The server refused the prompt, so its window is smaller than that, whatever we had counted."""
     before = _prompt_tokens(run)
-    run.window = min(overflow.window or before, before)
-    yield from _compact(run, run.window, forced=True)
+    run.revealed_window = min(overflow.window or before, before)
+    yield from _compact(run, run.revealed_window, forced=True)
     if _prompt_tokens(run) >= before:
         if isinstance(failed := run.events[-1], Failed):
             raise ContextOverflow(
@@ -60,6 +60,7 @@ def _prompt_tokens(run: Run) -> int:
 
 
 def _compact(run: Run, window: int, forced: bool = False) -> Job[None]:
+    """Share the window's room between the earlier turns and this run's steps, and fold what overflows."""
     transcript = run.transcript
     history = transcript.memory_tokens * run.scale
     steps = (transcript.step_tokens + count_tokens(transcript.progress)) * run.scale
@@ -75,6 +76,7 @@ def _compact(run: Run, window: int, forced: bool = False) -> Job[None]:
 
 
 def _fold(run: Run, scope: Literal["turns", "steps"], limit: int, keep_newest: bool = False) -> Job[None]:
+    """Replace the oldest turns or steps with a summary, so that all of them fit in `limit` tokens."""
     transcript = run.transcript
     parts, summary = (
         (transcript.turns, transcript.summary)
@@ -120,7 +122,7 @@ def _room_for_summary(parts: list[Part], room: int, free: int) -> int:
 
 def _summarise(run: Run, scope: str, summary: str, text: str, tokens: int) -> Job[str]:
     """Fold `text` into `summary`, a piece at a time if it would not fit the summary model's window."""
-    window = (run.summary_model is run.model and run.window) or run.summary_model.window
+    window = run.window if run.summary_model is run.model else run.summary_model.window
     size = min(LARGEST_PIECE, max(round(window / 2 / run.scale), LEAST_ROOM)) if window else LARGEST_PIECE
     while text:
         piece = head(text, size)

@@ -42,6 +42,7 @@ class Run:
     summary_model: Model
     templates: Templates
     prompt_for: Callable[[str], Prompt]
+    """The prompt depends on the question, since that picks the tools to describe when there are many."""
     transcript: Transcript
     middleware: Sequence[Middleware] = ()
     habits: dict[str, bool] = field(default_factory=dict)
@@ -50,11 +51,13 @@ class Run:
     context: Context = field(default_factory=Context)
     streaming: bool = False
     parent: "Run | None" = None
+    """The run whose tool this one is."""
     id_prefix: str = ""
     decisions: Mapping[str, Decided] = field(default_factory=dict)
     """What a person has said of waiting calls, by call id."""
     deadline: float | None = None
-    window: int | None = None
+    """On the `time.monotonic` clock."""
+    revealed_window: int | None = None
     """The context size that an overflow error revealed."""
     streamed: list[str] = field(default_factory=list)
     """The answer deltas that have gone out since the last reset."""
@@ -73,20 +76,24 @@ class Run:
         self._begin()
 
     def _begin(self) -> None:
+        """Each question starts these afresh. Only the transcript keeps the turns before it."""
         self.events: list[Event] = []
         self.usage = Usage()
         self.steps = 0
         self.rejections = 0
         """Replies rejected in a row."""
         self.pending: dict[str, Call] = {}
+        """By id, the calls that were planned and have no observation yet."""
         self.started: set[str] = set()
         self.waiting: dict[str, Call] = {}
         """Calls that wait for approval, those of sub-agents too."""
         self.decided: dict[str, Decided] = {}
         self.edited: set[str] = set()
-        self.worked: dict[str, bool] = {}
+        """The ids of calls whose arguments a person changed."""
+        self.tried: dict[str, bool] = {}
         """For each tool that was called, whether any call succeeded."""
-        self.last_prompt: list[Message] = []
+        self.last_sent: list[Message] = []
+        """The messages of the newest model call."""
         self.repeats = Repeats()
         self.prefill = Prefill()
         self._prompt: Prompt | None = None
@@ -102,7 +109,12 @@ class Run:
 
     @property
     def offered(self) -> Prompt:
+        """The prompt that the model last saw, whose tools middleware may have narrowed."""
         return self.last_offer or self.prompt
+
+    @property
+    def window(self) -> int | None:
+        return self.revealed_window or self.model.window
 
     @property
     def seconds_left(self) -> float | None:
@@ -129,7 +141,7 @@ class Run:
                 self.started.add(call.id)
             case Observed(call):
                 self.pending.pop(call.id, None)
-                self.worked[call.tool] = self.worked.get(call.tool) or event.status == "ok"
+                self.tried[call.tool] = self.tried.get(call.tool) or event.status == "ok"
             case Rejected():
                 self.rejections += 1
             case Noted("reminder", text) if text not in self.prefill.reminders:
@@ -153,7 +165,7 @@ class Run:
                 self.waiting.pop(call.id, None)
 
     def _learn(self, event: Replied) -> None:
-        self.last_prompt[event.kept :] = event.sent
+        self.last_sent[event.kept :] = event.sent
         if event.estimate and event.purpose != "summary":
             ratio = event.usage.prompt_tokens / event.estimate
             # A server that reports much less is counting only a part, and so tells us nothing.

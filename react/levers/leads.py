@@ -13,7 +13,7 @@ from react.run import Run
 from react.text.patterns import lazy_pattern
 from react.tool import Tool
 
-MOST = 2
+MOST_LEADS = 2
 READ_CHARS = 1000
 
 _KIND_OF_KEY = lazy_pattern(r"(?i:_(?:id|uuid|ref|code|number|name|key))$|(?<=\p{Ll})I[dD]$")
@@ -44,7 +44,7 @@ def finders(run: Run, call: Call, argument: str) -> list[Tool]:
 def leads_for(run: Run, call: Call, arguments: Iterable[str]) -> list[str]:
     """The tools that could find a better value for these arguments."""
     found = dict.fromkeys(tool for name in arguments for tool in finders(run, call, name))
-    return [tool.name for tool in found if _worth_naming(run, tool)][:MOST]
+    return [tool.name for tool in found if _worth_naming(run, tool)][:MOST_LEADS]
 
 
 def leads_after(run: Run, failure: Observed) -> list[str]:
@@ -57,12 +57,12 @@ def leads_after(run: Run, failure: Observed) -> list[str]:
 def leads_in_question(run: Run, better_than: str = "") -> list[str]:
     """The tools that speak most of what is in the question and in no tool that has worked so far."""
     tools = run.offered.described
-    dealt_with = (_about(tool) for tool in tools if run.worked.get(tool.name))
+    dealt_with = (_about(tool) for tool in tools if run.tried.get(tool.name))
     left = stems(run.question[-READ_CHARS:]).difference(_stems(_FILLER), *dealt_with)
     scores = {tool.name: len(left & _about(tool)) for tool in tools}
     untried = [tool.name for tool in tools if scores[tool.name] and _worth_naming(run, tool)]
     best = max(map(scores.__getitem__, untried), default=0)
-    return [name for name in untried if scores[name] == best > scores.get(better_than, 0)][:MOST]
+    return [name for name in untried if scores[name] == best > scores.get(better_than, 0)][:MOST_LEADS]
 
 
 def offered_value(run: Run, failure: Observed) -> str | None:
@@ -87,7 +87,7 @@ def was_lookup(run: Run, call: Call) -> bool:
 
 
 def _worth_naming(run: Run, tool: Tool) -> bool:
-    return tool.name not in run.worked and looks_up(tool)
+    return tool.name not in run.tried and looks_up(tool)
 
 
 def _about(tool: Tool) -> set[str]:

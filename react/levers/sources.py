@@ -66,7 +66,7 @@ def _lost_point(run: Run, actions: Actions) -> str | None:
 
 def _copied_from_example(run: Run, actions: Actions) -> str | None:
     """A model that has followed the example's first step may follow the next. Learned values may recur."""
-    if run.settings.examples is not True or not run.worked:
+    if run.settings.examples is not True or not run.tried:
         return None
     written = " ".join(str(call.args) for call in actions.calls)[:READ_CHARS]
     for text in _figures_in(run.prompt.examples):
@@ -104,12 +104,15 @@ def _told(run: Run, messages: list[Message]) -> list[str]:
 
 
 def _stray_figure(run: Run, final: Final) -> str | None:
+    """A number in the answer that was neither given, observed nor worked out, and is worth questioning."""
     answer = final.answer[:READ_CHARS]
     stated = figures(answer)
     observed = [event for event in run.events if isinstance(event, Observed)] if stated else []
     if not observed:
         return None  # plain chat
     results = "\n".join(event.text for event in observed)
+    if all(figure.text in results for figure in stated):
+        return None  # the usual case, which need not search the whole prompt for numbers
     told = _told(run, run.transcript.opening.messages)
     given = {figure.value for figure in figures(" ".join([*told, *(str(e.call.args) for e in observed)]))}
     claims = [figure for figure in stated if figure.value not in given][:MOST_FIGURES]

@@ -147,7 +147,7 @@ class _Player:
             return False
         match recorded, decided:
             case Replied(), Replied():
-                sent = [*self._run.last_prompt[: recorded.kept], *recorded.sent]
+                sent = [*self._run.last_sent[: recorded.kept], *recorded.sent]
                 start = min(recorded.kept, decided.kept)
                 if sent != self._prompt:
                     self._reworded("prompt", _text(sent[start:]), _text(self._prompt[start:]))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from react.errors import UsageError
 from react.events import Message, Purpose, Replied, Usage
 from react.jobs import Complete, Job
-from react.models.base import Reply, Request
+from react.models.base import Reply, Request, shared_start
 from react.needs import CallModel, through
 from react.parser import Outcome
 from react.prompting.prompt import Prompt
@@ -27,7 +27,9 @@ def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job
     """
     check_time(run)
     need, estimate = _need(run, purpose, extra)
-    began, spent, trail = time.perf_counter(), [], list[CallModel]()
+    began = time.perf_counter()
+    spent: list[Usage] = []  # middleware may call the model once, several times or not at all
+    trail: list[CallModel] = []
 
     def perform(need: CallModel) -> Job[Reply]:
         reply = yield from _complete(need, estimate)
@@ -37,22 +39,23 @@ def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job
     reply = yield from through(run.middleware, need, perform, trail)
     if not isinstance(reply, Reply):
         raise UsageError(f"Middleware must return the model's Reply, not {reply!r:.60}.")
-    messages = trail[-1].request.messages
-    kept = _shared_start(run.last_prompt, messages)
+    final = trail[-1]  # the need as the innermost middleware left it
+    messages = final.request.messages
+    kept = shared_start(run.last_sent, messages)
     replied = Replied(
         encodable(reply.text),
         encodable(reply.thinking),
         reply.truncated,
         usage=sum(spent, Usage()),
         seconds=time.perf_counter() - began,
-        model=reply.model or trail[-1].model.name,
+        model=reply.model or final.model.name,
         purpose=purpose,
         kept=kept,
         sent=tuple(messages[kept:]),
         estimate=estimate * (len(spent) + reply.requests - 1),
     )
     yield replied
-    run.last_offer = trail[-1].prompt or run.last_offer
+    run.last_offer = final.prompt or run.last_offer
     return replied, run.offered
 
 
@@ -66,9 +69,11 @@ def learn_habits(run: Run, replied: Replied, outcome: Outcome) -> None:
 
 
 def _need(run: Run, purpose: Purpose, extra: Sequence[Message]) -> tuple[CallModel, int]:
-    model, prompt, messages, estimate = run.summary_model, None, list(extra), count_messages(extra)
-    grammar = None
-    if purpose != "summary":
+    """The call to make, and our estimate of its prompt's tokens."""
+    messages, estimate = list(extra), count_messages(extra)
+    if purpose == "summary":
+        model, prompt, grammar = run.summary_model, None, None
+    else:
         model, prompt = run.model, run.prompt
         messages = prompt.messages + run.transcript.messages + messages
         estimate += prompt.tokens + run.transcript.tokens
@@ -86,18 +91,10 @@ def _complete(need: CallModel, estimate: int) -> Job[Reply]:
     if tools is not None and (run.streaming or cut):
         request = replace(request, stream=True)
         yield from settle(run, "")
-    listener = ReplyListener(run, tools if request.stream else None, run.streaming, cut)
+    listener = ReplyListener(run, tools if request.stream else None, cut)
     yield Complete(model, request, listener)
     reply = listener.reply
     usage = reply.usage or Usage(round(estimate * run.scale), count_tokens(reply.thinking + reply.text))
     if model.prices and usage.cost is None:
         usage = replace(usage, cost=model.prices.cost(usage))
     return reply if usage is reply.usage else replace(reply, usage=usage)
-
-
-def _shared_start(old: list[Message], new: Sequence[Message]) -> int:
-    if new[: len(old)] == old:  # the usual case, and quick, since these are the same objects
-        return len(old)
-    return next(
-        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )

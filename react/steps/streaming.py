@@ -11,10 +11,14 @@ from react.tool import Tool
 
 
 class ReplyListener:
-    """Hears one model call. With `tools` it reads along, to show deltas or to cut the reply short."""
+    """Hears one model call.
 
-    def __init__(self, run: Run, tools: Mapping[str, Tool] | None, shown: bool, cut: bool) -> None:
-        self._run, self._tools, self._shown, self._cut = run, tools, shown, cut
+    With `tools` it reads along: to show deltas if the run is streamed, and with `cut`, to end the reply where
+    the model begins to make up an observation.
+    """
+
+    def __init__(self, run: Run, tools: Mapping[str, Tool] | None, cut: bool) -> None:
+        self._run, self._tools, self._cut = run, tools, cut
         self._start()
         self.has_enough = False
         self._reply: Reply | None = None
@@ -44,7 +48,7 @@ class ReplyListener:
         else:  # the request is being tried again
             self._start()
             events = [Reset()]
-        return self._show(events) if self._shown else ()
+        return self._show(events) if self._run.streaming else ()
 
     def _show(self, events: list[Delta | Reset]) -> list[Delta | Reset]:
         for event in events:

@@ -57,7 +57,7 @@ def call_tool(run: Run, tool: Tool, call: Call) -> Job[Observed]:
     except Exception as error:
         status, text = "error", _explained(run, tool, error)
     if text.strip() in ("", "[]", "{}"):
-        text = run.templates.render("empty")
+        text = run.templates.empty_result
     if call.id in run.edited:
         text = run.templates.render("edited", args=call.args, text=text)
     return Observed(call, encodable(_cut(run, text)), status, time.perf_counter() - began)
@@ -129,7 +129,8 @@ def as_text(value: Any) -> str:
 
 
 def _cut(run: Run, text: str) -> str:
+    """An observation may take `observation_chars`, and at most a third of the window."""
     kept = text[: run.settings.observation_chars]
-    if window := run.window or run.model.window:
+    if window := run.window:
         kept = head(kept, round(window / 3 / run.scale))
     return text if len(kept) == len(text) else run.templates.render("cut", text=kept, length=len(text))
