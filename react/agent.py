@@ -105,19 +105,20 @@ class Agent(Settings):
         self, question: Question, session: str | None, context: Values, streaming: bool = False
     ) -> tuple[Run, Job[None]]:
         instructions, history = ("", [Asked(question)]) if isinstance(question, str) else as_events(question)
-        last = history[-1]
-        if isinstance(last, Asked) and not last.question.strip():
+        # A history that ends with a tool's result has no new question: its last run goes on.
+        new_question = history[-1].question if isinstance(history[-1], Asked) else None
+        if new_question is not None and not new_question.strip():
             raise UsageError("The question is empty.")
         if session is not None and len(history) > 1:
             raise UsageError("Give a session or earlier messages, not both: each is the history.")
         run = self.assembly.new_run(session, context, streaming, instructions, own_history=len(history) > 1)
-        for event in history[:-1] if isinstance(last, Asked) else history:
+        for event in history if new_question is None else history[:-1]:
             run.apply(event)
 
         def job() -> Job[None]:
             if session is not None:
                 yield from load(run, self.assembly.store)
-            yield from conduct(run, self.assembly.store, last.question if isinstance(last, Asked) else None)
+            yield from conduct(run, self.assembly.store, new_question)
 
         return run, job()
 

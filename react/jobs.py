@@ -1,6 +1,6 @@
 """A job is a generator that does no I/O: it yields what it needs and is sent the result.
 
-These are the six things that a driver can do for it. A job also yields events, which need no answer.
+These are the six needs that a driver can meet. A job also yields events, which need no answer.
 """
 
 import functools
@@ -16,6 +16,8 @@ Job = Generator[Any, Any, T]
 
 
 class Listener(Protocol):
+    """Gathers a reply. The driver yields the events that `hear` gives, which is how a reply is streamed."""
+
     has_enough: bool
 
     def hear(self, piece: Any) -> Sequence[Event]: ...
@@ -59,6 +61,8 @@ class Spawn:
 
 @dataclass(frozen=True, slots=True)
 class Join:
+    """Wait for a task from `Spawn`. What its job raised is raised here."""
+
     task: Any
 
 
@@ -85,6 +89,7 @@ def serve(job: Job[T], handle: Callable[[Any], Job[Any]]) -> Job[T]:
 
 
 def pass_on(need: Any) -> Job[Any]:
+    """For a handler of `serve`: leave this need to whoever runs the outer job."""
     return (yield need)
 
 

@@ -1,4 +1,6 @@
-"""The three things that middleware can wrap: a run, a model call and a tool call.
+"""The three needs that middleware can wrap: a run, a model call and a tool call.
+
+No driver sees these. Past the last middleware, each is met by a job that yields the needs in `jobs.py`.
 
 Middleware is a generator function. It gets a need, yields it (changed, twice, or not at all), and
 returns the result:
@@ -45,6 +47,7 @@ class CallModel:
         """The same call with other instructions or tools. The reply may call only these tools."""
         if (prompt := self.prompt) is None:
             return self
+        conversation = self.request.messages[len(prompt.messages) :]
         if instructions is not None:
             prompt = replace(prompt, instructions=instructions)
         if tools is not None:
@@ -53,8 +56,7 @@ class CallModel:
                 raise UsageError(f"{foreign[0]} is not one of the agent's tools, so a step cannot offer it.")
             offered = {name: self.run.prompt.tools[name] for name in offered}
             prompt = replace(prompt, tools=offered, described=tuple(offered.values()))
-        assert self.prompt is not None
-        messages = [*prompt.messages, *self.request.messages[len(self.prompt.messages) :]]
+        messages = [*prompt.messages, *conversation]
         grammar = self.request.grammar and prompt.grammar(self.purpose, self.run.transcript)
         return replace(self, prompt=prompt, request=replace(self.request, messages=messages, grammar=grammar))
 

@@ -1,6 +1,5 @@
 """What a run came to."""
 
-import functools
 import importlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,11 +27,12 @@ class Result:
     def of(cls, run: Run) -> "Result":
         last = run.events[-1]
         assert isinstance(last, Finished)
-        typed = run.settings.output is not None and last.answer
-        result = functools.partial(cls, last.answer, last.stop, last.usage, tuple(run.events))
+        events = tuple(run.events)
         if can_go_on(run):
-            return result(pending=tuple(run.waiting.values()), run=run)
-        return result(output=validated(last.answer, run.settings.output) if typed else None)
+            return cls(last.answer, last.stop, last.usage, events, tuple(run.waiting.values()), run=run)
+        typed = run.settings.output is not None and last.answer
+        output = validated(last.answer, run.settings.output) if typed else None
+        return cls(last.answer, last.stop, last.usage, events, output=output)
 
     def __str__(self) -> str:
         return self.answer
@@ -44,5 +44,6 @@ class Result:
 
 
 def can_go_on(run: Run) -> bool:
+    """Whether `resume` has anything to do: the run was cut off, or stopped for a reason that can pass."""
     last = run.events[-1]
     return not isinstance(last, Finished) or last.stop in ("approval", "timeout", "budget")

@@ -23,6 +23,8 @@ from react.tool import Context, Tool, ToolLike, by_name
 
 
 class Assembly:
+    """What all runs of one agent share."""
+
     def __init__(
         self,
         settings: Settings,
@@ -59,7 +61,11 @@ class Assembly:
         instructions: str = "",
         own_history: bool = False,
     ) -> Run:
-        """A history that the caller keeps is sent whole: a summary of it would be paid for on every turn."""
+        """`instructions` add to the agent's own.
+
+        With `own_history`, the caller keeps the earlier turns and they are sent whole: a summary of them
+        would be paid for on every turn.
+        """
         if session is not None:
             checked_name(session)
         if not isinstance(context, Mapping | None):

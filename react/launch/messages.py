@@ -32,8 +32,9 @@ def as_events(messages: Sequence[Mapping[str, Any]]) -> tuple[str, list[Event]]:
         elif unanswered:
             break
         else:
-            events += _spoken(role, text, _calls(message, index), events)
-            unanswered = {call.id: call for call in _calls(message, index)}
+            calls = _calls(message, index)
+            _append(events, role, text, calls)
+            unanswered = {call.id: call for call in calls}
     if unanswered:
         raise UsageError(f"The tool call {next(iter(unanswered))!r} has no tool message with its result.")
     if not events or isinstance(events[-1], Finished):
@@ -46,15 +47,21 @@ def _plain(message: Any) -> Any:
     return message.model_dump() if hasattr(message, "model_dump") else message
 
 
-def _spoken(role: str, text: str, calls: tuple[Call, ...], events: list[Event]) -> list[Event]:
-    """The events for a message. One that follows another of its role is joined to it."""
-    last = events[-1] if events else None
+def _append(events: list[Event], role: str, text: str, calls: tuple[Call, ...]) -> None:
+    """Add a user's or an assistant's message. One that follows another of its role is joined to it."""
+    match role, events[-1] if events else None:
+        case "user", Asked(question):
+            events.pop()
+            text = f"{question}\n\n{text}"
+        case "assistant", Finished(answer):
+            events.pop()
+            text = f"{answer}\n\n{text}".strip()
+        case "assistant", None:  # a chat may open with the assistant's greeting
+            events.append(Asked("…"))
     if role == "user":
-        return [Asked(f"{last.question}\n\n{text}" if isinstance(last, Asked) and events.pop() else text)]
-    if isinstance(last, Finished) and events.pop():
-        text = f"{last.answer}\n\n{text}".strip()
-    opening: list[Event] = [] if events else [Asked("…")]  # a chat may open with the assistant's greeting
-    return [*opening, Planned(text, calls) if calls else Finished(text, "answer")]
+        events.append(Asked(text))
+    else:
+        events.append(Planned(text, calls) if calls else Finished(text, "answer"))
 
 
 def _text(content: Any, index: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from react.errors import ModelError, ReactError, StoreError, UsageError
 from react.events import Asked, Decided, Delta, Event, Failed, Finished, Nested, Reset, Summarised
-from react.jobs import Blocking, Job, T, pass_on, serve
+from react.jobs import Blocking, Job, T, serve
 from react.loop import loop
 from react.needs import RunAgent, through
 from react.run import Run
@@ -24,9 +24,9 @@ def conduct(run: Run, store: Store | None, question: str | None) -> Job[None]:
     """Answer `question`; without one, go on with the run that `run` has loaded."""
 
     def handle(need: object) -> Job[Any]:
-        if isinstance(need, Event) and not isinstance(need, Delta | Reset):
-            return _record(run, store, need)
-        return pass_on(need)
+        if isinstance(need, Event) and not isinstance(need, (Delta, Reset)):
+            yield from _save(run, store, need)
+        return (yield need)
 
     limits = [run.parent.seconds_left if run.parent else None, run.settings.max_seconds]
     run.deadline = min((time.monotonic() + limit for limit in limits if limit is not None), default=None)
@@ -53,6 +53,7 @@ def load(run: Run, store: Store) -> Job[None]:
 
 
 def _oldest_needed(events: Sequence[Event], earlier_turns: int | None) -> int | None:
+    """Where the oldest turn that memory still holds begins, or None if that is before these events."""
     for index in reversed(range(len(events))):
         match events[index]:
             case Summarised(scope="turns", kept=kept):
@@ -65,6 +66,7 @@ def _oldest_needed(events: Sequence[Event], earlier_turns: int | None) -> int | 
 
 
 def _whole_run(run: Run, store: Store | None, question: str | None) -> Job[None]:
+    """The loop inside its middleware, between the run's `Asked` and its `Finished`."""
     begun = question is None
 
     def begin(question: str) -> Job[None]:
@@ -105,12 +107,8 @@ def _close_unfinished(run: Run, store: Store | None) -> Job[None]:
         yield from _save(run, store, not_run(run, call))
 
 
-def _record(run: Run, store: Store | None, event: Event) -> Job[None]:
-    yield from _save(run, store, event)
-    yield event
-
-
 def _save(run: Run, store: Store | None, event: Event) -> Job[None]:
+    """Store the event, and only then let it change the run."""
     if store is not None and run.session is not None:
         after = run.events[-1].at if run.events else None
         yield from _using(store, functools.partial(store.append, run.session, run.position, [event], after))
