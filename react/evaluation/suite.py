@@ -114,11 +114,15 @@ def _read(path: Path, id_prefix: str) -> Iterator[Task]:
 
 def _tidied(row: dict[str, Any], where: str) -> dict[str, Any]:
     """Other keys are the user's own, but one that is misspelt would change the score unnoticed."""
-    fields = {"_".join(key.lower().split()): value for key, value in row.items()}
+    fields = {_field_name(key): value for key, value in row.items()}
     for name in ("tools", "tolerance", "may_mention"):
         if name not in fields and (near := difflib.get_close_matches(name, fields, 1, 0.85)):
             raise UsageError(f'{where}: there is no field "{near[0]}". Write "{name}".')
     return {name: value for name, value in fields.items() if value is not None or name == "expected"}
+
+
+def _field_name(heading: str) -> str:
+    return "_".join(heading.lower().split())
 
 
 def _table_rows(path: Path) -> Iterator[tuple[int, str, Any]]:
@@ -132,7 +136,7 @@ def _table_rows(path: Path) -> Iterator[tuple[int, str, Any]]:
 
 def _cell_value(column: str, cell: str, where: str) -> Any:
     """Where a field is more than text, its cell holds what JSONL would."""
-    name = "_".join(column.lower().split())
+    name = _field_name(column)
     if name not in ("expected", "may_mention", "tools"):
         return cell
     if regex.fullmatch(r"-?[\d.]+,\d+", cell):

@@ -26,7 +26,7 @@ def worked_examples(settings: Settings, templates: Templates, tools: Sequence[To
         return ""
     if settings.examples is not True:
         return templates.render("learned", turns=_learned(settings.examples, templates))
-    calculator, typed = next(filter(calculates, tools), None), settings.output is not None
+    calculator, typed = next(filter(_calculates, tools), None), settings.output is not None
     return templates.render("example", calculator=calculator, thought=settings.thought, typed=typed)
 
 
@@ -35,7 +35,7 @@ def load_examples(path: str | Path) -> list[list[Event]]:
     path = Path(path)
     if path.is_dir():
         traces = [path / row["trace"] for _, row in read_jsonl(path / "results.jsonl") if row.get("solved")]
-        runs = most_instructive(run for trace in traces for run in _answered_runs(load_trace(trace)))
+        runs = _most_instructive(run for trace in traces for run in _answered_runs(load_trace(trace)))
     else:
         runs = _answered_runs(load_trace(path))
     if not runs:
@@ -43,12 +43,12 @@ def load_examples(path: str | Path) -> list[list[Event]]:
     return runs
 
 
-def most_instructive(runs: Iterable[Sequence[Event]], count: int = MOST_LEARNED) -> list[list[Event]]:
+def _most_instructive(runs: Iterable[Sequence[Event]]) -> list[list[Event]]:
     """Pick runs with no failed call that between them show the most tools: a model uses those it saw."""
     clean = [list(run) for run in runs if all(e.status == "ok" for e in run if isinstance(e, Observed))]
     chosen: list[list[Event]] = []
     shown: set[str] = set()
-    while clean and len(chosen) < count:
+    while clean and len(chosen) < MOST_LEARNED:
         best = max(clean, key=lambda run: (len(_tools_in(run) - shown), -len(run)))
         if not _tools_in(best) - shown:
             break
@@ -82,7 +82,7 @@ def _learned(runs: Iterable[Sequence[Event]], templates: Templates) -> list[list
     return [[message["content"] for message in turn.messages] for turn in transcript.turns]
 
 
-def calculates(tool: Tool) -> bool:
+def _calculates(tool: Tool) -> bool:
     required = tool.parameters.get("required") or ()
     about = f"{tool.name} {tool.description}".lower()
     return list(required) in (["expression"], ["expr"]) and any(

@@ -58,7 +58,16 @@ def grammar_for(
     first: bool = False,
     chinese: bool = False,
 ) -> str:
-    """With no tools, only an answer can be written. `output` is the type of a typed answer."""
+    """With no tools, only an answer can be written.
+
+    Args:
+        tools: Those that may be called.
+        thought: Whether the reply begins with one.
+        output: The type of a typed answer.
+        may_answer: False forces a call.
+        first: This is a run's first step, where `Action: None` may come before an answer.
+        chinese: The thought must begin in Chinese.
+    """
     rules = _Rules()
     calls = [
         _literal(f"{tool.name}\nAction Input: ") + f" {rules.arguments(tool.parameters)}" for tool in tools

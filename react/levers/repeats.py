@@ -21,6 +21,7 @@ class Repeats:
     def __init__(self) -> None:
         self._seen: set[tuple[str, ...]] = set()
         self._idle = 0
+        """Steps in a row that brought nothing new."""
         self._repeated: Observed | None = None
 
     @property
@@ -44,6 +45,7 @@ class Repeats:
                 self._repeated = None
 
     def steer(self, templates: Templates) -> Job[None]:
+        """Tell the model if its last call was a repeat."""
         if self._repeated:
             yield Noted("repeat", templates.render("repeat", tool=self._repeated.call.tool, times=self._idle))
 

@@ -19,6 +19,8 @@ class Part:
 
 
 class Transcript:
+    """In order: a `summary` of old turns, the earlier `turns`, the `question`, and this run's `steps`."""
+
     def __init__(self, templates: Templates, max_turns: int | None, max_tokens: int | None) -> None:
         """The limits are on earlier turns. One turn's observations are clipped to half of `max_tokens`."""
         self._templates, self._max_turns, self.max_tokens = templates, max_turns, max_tokens

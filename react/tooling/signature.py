@@ -10,7 +10,7 @@ from react.tooling.schemas import Schema, choices_of, flatten
 
 MAX_DEPTH = 8
 MAX_TYPES = 5000  # a few lines of `$ref` can stand for millions
-_LIMITS = {
+_SIGNS = {
     "minimum": ">=",
     "maximum": "<=",
     "exclusiveMinimum": ">",
@@ -27,6 +27,7 @@ def signature(tool: Tool) -> str:
 def type_of(
     schema: Any, root: Schema, parents: tuple[Any, ...] = (), said: Iterator[int] | None = None
 ) -> str:
+    """Such as `[integer >=0]`. `parents` and `said` bound the depth and the number of types."""
     said = said or count()
     reference = schema.get("$ref") if isinstance(schema, dict) else None
     if next(said) > MAX_TYPES or len(parents) > MAX_DEPTH or (reference and reference in parents):
@@ -34,7 +35,7 @@ def type_of(
     schema, parents = flatten(schema, root), (*parents, reference)
     if choices := choices_of(schema):
         return "|".join(json.dumps(choice, ensure_ascii=False) for choice in choices)
-    if options := alternatives(schema):
+    if options := _alternatives(schema):
         return "|".join(dict.fromkeys(type_of(option, root, parents, said) for option in options))
     if schema.get("properties"):
         return f"{{{_fields(schema, root, parents, said)}}}"
@@ -43,7 +44,7 @@ def type_of(
     name = (
         "YYYY-MM-DD" if schema.get("format") == "date" else schema.get("format") or schema.get("type", "any")
     )
-    return " ".join([str(name), *(f"{sign}{schema[key]}" for key, sign in _LIMITS.items() if key in schema)])
+    return " ".join([str(name), *(f"{sign}{schema[key]}" for key, sign in _SIGNS.items() if key in schema)])
 
 
 def descriptions(
@@ -63,7 +64,7 @@ def descriptions(
         yield from descriptions(inner, root, seen, depth + 1)
 
 
-def alternatives(schema: Schema) -> list[Any]:
+def _alternatives(schema: Schema) -> list[Any]:
     if isinstance(schema.get("type"), list):
         return [{"type": kind} if kind == "null" else schema | {"type": kind} for kind in schema["type"]]
     return [] if "properties" in schema else schema.get("anyOf") or schema.get("oneOf") or []
