@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 
 from tests.support.databases import postgres_url, redis_url  # noqa: F401 (fixtures)
 from tests.support.doors import Door
+
+# A background job ignores Ctrl-C, and so would the programs that tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=Door.NAMES)
