@@ -18,7 +18,7 @@ _CLEAN = re.compile(r"(?:Thought: ([^\n]++)\n)?Action: ([\w.-]++)\nAction Input:
 
 def is_plain(thought: str) -> bool:
     """Whether it has nothing that a marker needs, and no space around it."""
-    return _PLAIN.fullmatch(thought) is not None and "assistant" not in thought
+    return _PLAIN.fullmatch(thought) is not None and "assistant" not in thought.lower()
 
 
 def read_clean(reply: str, tools: Tools) -> Actions | None:
