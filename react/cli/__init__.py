@@ -58,9 +58,8 @@ class _Commands(click.Group):
     context_settings={
         "help_option_names": ["-h", "--help"],
         "max_content_width": 110,
-        "token_normalize_func": lambda word: word.lower().replace(
-            "_", "-"
-        ),  # as the Python keywords are spelt
+        # Options may be spelt as the Python keywords are.
+        "token_normalize_func": lambda word: word.lower().replace("_", "-"),
     },
 )
 @click.version_option(package_name="text-react")

@@ -147,13 +147,12 @@ def build_agent(options: dict[str, Any], **overrides: Any) -> "Agent":
     from react.agent import Agent
     from react.levers.examples import load_examples
     from react.stores import open_store
-    from react.tooling.loading import load_toolkit, load_tools, split_specs
+    from react.tooling.loading import load_toolkit, load_tools
 
     keywords = {field.name: options[field.name] for field in fields(Settings) if field.name in options}
     keywords["examples"] = [run for path in options["examples"] for run in load_examples(path)] or True
     keywords |= {lever.replace("-", "_"): False for lever in options["without"]}
-    specs = [spec for text in options["tools"] for spec in split_specs(text)]
-    keywords["tools"] = [tool for spec in specs for tool in load_tools(spec)]
+    keywords["tools"] = [tool for spec in tool_specs(options) for tool in load_tools(spec)]
     for kit, targets in (("sql", [options["sql"]] if options["sql"] else []), ("mcp", options["mcp"])):
         keywords["tools"] += [tool for target in targets for tool in load_toolkit(kit, target)]
     if options.get("session") or options.get("store"):
@@ -170,6 +169,12 @@ def context_of(options: dict[str, Any]) -> dict[str, str]:
         raise UsageError("--context takes KEY=VALUE, as in --context user=42.")
     pairs = (pair.split("=", 1) for pair in options["context"])
     return {key.strip(): value.strip() for key, value in pairs}
+
+
+def tool_specs(options: dict[str, Any]) -> list[str]:
+    from react.tooling.loading import split_specs
+
+    return [spec for text in options["tools"] for spec in split_specs(text)]
 
 
 def not_none(options: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from react.cli.options import existing_store, was_typed
+from react.cli.options import existing_store, tool_specs, was_typed
 from react.errors import UsageError
 from react.events import Event
 
@@ -52,10 +52,8 @@ def check_output(out: str, *inputs: str | None) -> None:
 
 
 def check_trace(trace: str | None, options: dict[str, Any], source: str | None = None) -> None:
-    from react.tooling.loading import split_specs
-
     if trace == "-":
         raise UsageError("--trace needs a file's name, since the answer goes to stdout.")
     if trace:
-        tools = [spec for text in options["tools"] for spec in split_specs(text)]
+        tools = tool_specs(options)
         check_output(trace, source, options["sql"], options["store"], *options["examples"], *tools)
