@@ -7,7 +7,6 @@ figure given in place of a second lookup, and a slip in arithmetic.
 
 import functools
 import unicodedata
-from collections.abc import Iterator
 
 from react.events import Call, Message, Observed, Rejected
 from react.levers.figures import FEW, Figure, derived, figures, one_step
@@ -49,7 +48,8 @@ def _doubt(run: Run, outcome: Actions | Final) -> str | None:
         return say("unsourced_percentage", value=percentage)
     if copied := _copied_from_example(run, outcome):
         return say("unsourced_example", value=copied)
-    for call, name, value in _invented_identifiers(run, outcome):
+    if invented := _invented_identifier(run, outcome):
+        call, name, value = invented
         return say("unsourced_argument", value=value, leads=leads_for(run, call, [name]))
     return None
 
@@ -81,14 +81,15 @@ def _figures_in(example: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(figure.text for figure in figures(example) if figure.value > SMALL))
 
 
-def _invented_identifiers(run: Run, actions: Actions) -> Iterator[tuple[Call, str, str]]:
+def _invented_identifier(run: Run, actions: Actions) -> tuple[Call, str, str] | None:
     for call in actions.calls:
         for name, value in call.args.items():
             text = str(value)[:80] if isinstance(value, int | str) else ""
             if _IDENTIFIER.search(name) and _SPECIFIC.search(text) and finders(run, call, name):
                 core, seen = _core(text), reversed(_told(run, run.transcript.messages))
                 if not any(core in _bare(source) for source in seen):
-                    yield call, name, text
+                    return call, name, text
+    return None
 
 
 def _core(identifier: str) -> str:
