@@ -101,7 +101,7 @@ def tool(
         return replace(function, **options)
     if not callable(function):
         raise UsageError(f"@tool takes a function, and options by keyword: @tool(name={function!r:.60}).")
-    from react.tooling.hints import describe  # imports pydantic, which `react parse` does not need
+    from react.schema.hints import describe  # imports pydantic, which `react parse` does not need
 
     described = replace(describe(function), **options)
     if described.name == "<lambda>":

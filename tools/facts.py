@@ -14,10 +14,10 @@ import click
 import regex
 
 from react import Context, Tool, ToolError, UsageError, tool
+from react.schema.wording import say
 from react.stores.database import Database
 from react.stores.sql import open_database
 from react.text.escaping import encodable
-from react.tooling.wording import say
 
 MAX_LENGTH = 500
 SHOWN = 15

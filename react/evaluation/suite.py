@@ -16,9 +16,9 @@ from react.errors import UsageError
 from react.evaluation import bfcl, public
 from react.evaluation.paragraphs import search_tool
 from react.evaluation.scoring import Expected, is_expected
+from react.schema.loading import load_tools, names_file, split_specs
 from react.text.files import read_rows
 from react.tool import Tool
-from react.tooling.loading import load_tools, names_file, split_specs
 
 
 class Task(BaseModel):

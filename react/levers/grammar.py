@@ -8,9 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from react.steps.typed import schema_of
-from react.tool import Tool
-from react.tooling.schemas import (
+from react.schema.schemas import (
     Schema,
     branches_of,
     choices_of,
@@ -22,7 +20,9 @@ from react.tooling.schemas import (
     properties_of,
     types_of,
 )
-from react.tooling.signature import MAX_DEPTH, MAX_TYPES
+from react.schema.signature import MAX_DEPTH, MAX_TYPES
+from react.steps.typed import schema_of
+from react.tool import Tool
 
 # A thought has no colon or tag, so that no marker can hide in it. A model that is denied what it wants to
 # write makes needless calls or runs on, so there are three ways out: `no-action` before an answer, an `aside`

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
+from react.schema.signature import descriptions
 from react.text.patterns import lazy_pattern
 from react.tool import Tool
-from react.tooling.signature import descriptions
 
 _WORD = lazy_pattern(r"\p{Han}|\p{Lu}?\p{Ll}++|\p{Lu}++(?!\p{Ll})|\d++")
 STEM = 5  # letters; a crude stem that makes "converting" meet "convert"

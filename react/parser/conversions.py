@@ -4,8 +4,8 @@ from decimal import Decimal
 from typing import Any
 
 from react.parser.inputs.sloppy_json import CONSTANTS, NUMBER, Bare, decode
+from react.schema.schemas import Schema, json_type, types_of
 from react.text.patterns import lazy_pattern
-from react.tooling.schemas import Schema, json_type, types_of
 
 NO_VALUE: Any = object()
 MAX_DIGITS = 1000

@@ -11,12 +11,12 @@ from react.levers.examples import worked_examples
 from react.levers.grammar import grammar_for
 from react.prompting.templates import Templates
 from react.prompting.transcript import Transcript
+from react.schema.signature import descriptions, signature, type_of
 from react.settings import Settings
 from react.steps.typed import schema_of
 from react.text.escaping import is_chinese
 from react.text.tokens import count_messages
 from react.tool import Tool
-from react.tooling.signature import descriptions, signature, type_of
 
 # With many tools each question gets a prompt of its own, but they all share one grammar.
 _grammar_for = functools.lru_cache(maxsize=8)(grammar_for)

@@ -13,11 +13,11 @@ from react.needs import CallModel, RunAgent
 from react.parser import Retry, Unreadable, bind, parse, read_value
 from react.parser.write import write_final
 from react.run import Run
+from react.schema.signature import descriptions, type_of
 from react.server.offer import Offer
 from react.server.request import ChatRequest
 from react.server.schemas import checking
 from react.steps.review import REJECTED_CHARS
-from react.tooling.signature import descriptions, type_of
 
 
 class _CutShort(Exception):

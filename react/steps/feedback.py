@@ -8,10 +8,10 @@ from react.parser import Retry, Unreadable
 from react.parser.binder import Binder
 from react.parser.names import nearest
 from react.prompting.templates import Templates
+from react.schema.schemas import LIMITS, flatten, listed, properties_of
+from react.schema.signature import signature, type_of
 from react.text.escaping import defuse
 from react.tool import Tool
-from react.tooling.schemas import LIMITS, flatten, listed, properties_of
-from react.tooling.signature import signature, type_of
 
 QUOTED_CHARS = 60
 VALUE_CHARS = 200

@@ -18,12 +18,12 @@ from react.events import Call, Observed, Status
 from react.jobs import Abandoned, Invoke, Job
 from react.needs import CallTool, through
 from react.run import Run
+from react.schema.signature import signature
+from react.schema.wording import current_templates
 from react.steps.typed import problems
 from react.text.escaping import encodable, without_secrets
 from react.text.tokens import head
 from react.tool import Tool
-from react.tooling.signature import signature
-from react.tooling.wording import current_templates
 
 MAX_YIELDED = 10_000
 

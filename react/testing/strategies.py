@@ -9,9 +9,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from react.events import Call
-from react.testing.corruptions import KEEPING, Corruption
-from react.testing.step import RETRY, Line, Spec, Step, action_step, answer_step
-from react.tooling.schemas import (
+from react.schema.schemas import (
     Schema,
     branches_of,
     choices_of,
@@ -21,6 +19,8 @@ from react.tooling.schemas import (
     properties_of,
     types_of,
 )
+from react.testing.corruptions import KEEPING, Corruption
+from react.testing.step import RETRY, Line, Spec, Step, action_step, answer_step
 
 _TOOL_NAMES = ("search", "get_weather", "run_sql", "send_email", "add")
 _ARGUMENT_NAMES = ("query", "city", "count", "path", "name", "items", "is_urgent", "input")

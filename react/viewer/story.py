@@ -22,9 +22,9 @@ from react.events import (
 )
 from react.parser import Actions, Outcome, parse
 from react.replay.runs import asked, split_runs
+from react.schema.signature import signature
 from react.text.tokens import count_messages, count_tokens
 from react.tool import by_name
-from react.tooling.signature import signature
 from react.viewer.marks import marks
 
 Data = dict[str, Any]

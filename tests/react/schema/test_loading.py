@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from react import UsageError
-from react.tooling.loading import load_tools
+from react.schema.loading import load_tools
 
 SOURCE = """
 from __future__ import annotations

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from react import Tool, tool
-from react.tooling.signature import descriptions, signature
+from react.schema.signature import descriptions, signature
 
 
 class Line(BaseModel):

@@ -2,8 +2,8 @@ import pytest
 
 from react import Tool
 from react.parser import Unreadable, bind
-from react.tooling.schemas import flatten
-from react.tooling.signature import descriptions, signature
+from react.schema.schemas import flatten
+from react.schema.signature import descriptions, signature
 
 TEXT = {"type": "string"}
 

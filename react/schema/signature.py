@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
+from react.schema.schemas import Schema, choices_of, flatten
 from react.tool import Tool
-from react.tooling.schemas import Schema, choices_of, flatten
 
 MAX_DEPTH = 8
 MAX_TYPES = 5000  # a few lines of `$ref` can stand for millions
