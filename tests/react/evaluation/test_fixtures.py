@@ -17,7 +17,9 @@ from react.text.files import read_jsonl
 
 SUITES = Path(__file__).parents[3] / "fixtures" / "suites"
 DEV, TEST = load_suite(SUITES / "dev.jsonl"), load_suite(SUITES / "test.jsonl")
-SOLUTIONS = {row["id"]: row["solution"] for path in SUITES.glob("*.jsonl") for _, row in read_jsonl(path)}
+SOLUTIONS = {
+    row["id"]: row["solution"] for part in ("dev", "test") for _, row in read_jsonl(SUITES / f"{part}.jsonl")
+}
 KINDS_IN_20 = Counter(
     single=3, chain=4, compound=3, arithmetic=2, recovery=2, no_tool=2, unanswerable=2, chinese=2
 )
