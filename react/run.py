@@ -23,9 +23,8 @@ from react.events import (
     Usage,
 )
 from react.jobs import Job
-from react.levers.prefill import Prefill
 from react.levers.repeats import Repeats
-from react.models.base import Model
+from react.models.base import Model, Prefill
 from react.prompting.prompt import Prompt
 from react.prompting.templates import Templates
 from react.prompting.transcript import Transcript

@@ -3,7 +3,6 @@
 examples   worked examples in the system message (`examples`)
 shortlist  describes only the likeliest of many tools (`max_tools`)
 grammar    lets the server generate only well-formed replies (`grammar`)
-prefill    lets a tiny model continue one long reply (`prefill`)
 focus      repeats the question when it may be forgotten (`remind`)
 repeats    notices calls that bring nothing new (`check_repeats`)
 sources    questions a value that came from nowhere (`check_sources`)

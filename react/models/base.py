@@ -5,10 +5,44 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from react.events import Message, Usage
-from react.levers.prefill import Prefill
 
 CUT_OFF = ("length", "model_length", "max_tokens")
 """The values of `finish_reason` by which servers say that the token limit ended a reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """What is known of a model. A model of your own need not have a `profile`."""
+
+    small: bool = False
+    """It is known to have at most about 9B parameters."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prefill:
+    """Send a tiny model its steps so far as one unfinished reply, for it to continue.
+
+    Given chat turns, such a model writes its last turn again, whatever the observation said. In one text it
+    goes on as the worked example does. A grammar must come with this, or it would write observations too.
+    """
+
+    reminders: tuple[str, ...] = ()
+    """These are left out: they set the model back to copying."""
+
+    def as_one_reply(self, messages: list[Message]) -> list[Message]:
+        """Join the replies and observations at the end. Messages that end otherwise stay as they are."""
+        start = len(messages)
+        while start > 2 and _is_step(messages[start - 2], messages[start - 1]):
+            start -= 2
+        steps = "".join(f"{message['content']}\n" for message in messages[start:])
+        for reminder in sorted(self.reminders, key=len, reverse=True):
+            steps = steps.replace(f"\n\n{reminder}\n", "\n")
+        return [*messages[:start], Message(role="assistant", content=steps)] if steps else messages
+
+
+def _is_step(reply: Message, result: Message) -> bool:
+    roles = reply["role"], result["role"]
+    return roles == ("assistant", "user") and result["content"].startswith("Observation: ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +60,8 @@ class Request:
     """Lets a tiny model be sent its steps as one reply to continue, where the grammar is used."""
     sampling: Mapping[str, Any] = field(default_factory=dict)
     """Such as `temperature` or `seed`, in place of the model's own."""
+    odds: bool = False
+    """Ask for `Reply.odds`. Meant for a `max_tokens` of one or a few, so being cut short is no fault."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +89,8 @@ class Reply:
     """Who answered, if that was a fallback model."""
     requests: int = 1
     """How many requests `usage` adds up, each with the whole prompt."""
+    odds: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """The likeliest first tokens with their probabilities, if they were asked for and the server tells."""
 
 
 Piece = Chunk | Restart | Reply
@@ -87,11 +125,3 @@ class Model(Protocol):
     def complete(self, request: Request) -> Generator[Piece, None, None]: ...
 
     def acomplete(self, request: Request) -> AsyncGenerator[Piece, None]: ...
-
-
-def shared_start(old: Sequence[Message], new: Sequence[Message]) -> int:
-    """How many messages two prompts have in common before they first differ."""
-    if new[: len(old)] == old:  # the usual case, and quick, since these are the same objects
-        return len(old)
-    differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differences, min(len(old), len(new)))

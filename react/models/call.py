@@ -8,7 +8,7 @@ from dataclasses import replace
 from react.errors import ContextOverflow, ModelError, OutOfTime
 from react.events import Usage
 from react.models.base import Chunk, Piece, Reply, Request, Restart
-from react.models.dialect import GRAMMAR_FIELDS, Wish
+from react.models.dialect import GRAMMAR_FIELDS, Quirk, Wish
 from react.models.discovery import Survey
 from react.models.echo import EchoFilter, without_echo
 from react.models.exchange import Exchange, Pause, check_deadline
@@ -35,6 +35,8 @@ class ChatCall:
         # On trial until a request works, so that a misread error does no lasting harm.
         self.address, self.quirks = facts.address, facts.quirks
         self.failures = 0
+        self.remedy: Quirk | None = None
+        """The newest quirk on trial."""
         self.wasted: list[Usage] = []
         """What was paid for replies that had to be asked for again."""
 
@@ -100,6 +102,7 @@ class ChatCall:
             field(request.grammar) if field and request.grammar else {},
             {**options.extra_body, **sampling},
             request.prefill if facts.continues else None,
+            request.odds,
         )
 
     def _limit(self, *spent: Usage) -> int:
@@ -116,6 +119,11 @@ class ChatCall:
                 self.facts.continues = False  # or an echoed call would be run again
                 return None
             text = added
+        if self.request.odds:  # a token or two shows nothing about how the model replies
+            self.facts.address = self.address
+            if self.remedy in ("few_logprobs", "no_logprobs"):
+                self.facts.quirks |= {self.remedy}
+            return Reply(text, thinking, truncated, completion.usage, odds=completion.odds)
         self._learn(completion, text, thinking)
         self._check_not_refused(completion, text)
         if thinking and not text.strip() and wish.grammar and not self.facts.grammar_fits:
@@ -190,7 +198,7 @@ class ChatCall:
         if quirk in ("no_max_tokens", "no_max_completion_tokens") and (allowed := fault.below(wish.limit)):
             self.room.highest_limit = self.facts.highest_limit = allowed  # the value was at fault
         elif quirk:
-            self.quirks |= {quirk}
+            self.quirks, self.remedy = self.quirks | {quirk}, quirk
         return quirk is not None
 
     def _usage(self, completion: Completion) -> Usage:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from react.events import Message
-from react.levers.prefill import Prefill
+from react.models.base import Prefill
 from react.models.faults import Fault
 
 Quirk = Literal[
@@ -21,6 +21,8 @@ Quirk = Literal[
     "no_cache_control",
     "no_prefill",
     "no_grammar",
+    "few_logprobs",
+    "no_logprobs",
 ]
 
 # What a refusal that calls for each quirk says, in its message or its `param`.
@@ -36,6 +38,8 @@ SIGNS: dict[Quirk, str] = {
     "no_cache_control": r"cache_?control|\bcontent\b",
     "no_prefill": r"prefill|assistant",
     "no_grammar": r"grammar|structured_?outputs|ebnf|response_?format|guided",
+    "few_logprobs": r"top_?logprobs",
+    "no_logprobs": r"log.?prob",
 }
 
 GRAMMAR_FIELDS: dict[str, Callable[[str], dict[str, Any]]] = {
@@ -59,6 +63,7 @@ class Wish:
     grammar: dict[str, Any]
     extra: dict[str, Any]
     prefill: Prefill | None = None
+    odds: bool = False
 
     def body(self, quirks: frozenset[Quirk]) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model, "messages": self._messages(quirks)}
@@ -74,6 +79,8 @@ class Wish:
                 body["stream_options"] = {"include_usage": True}
         if "no_grammar" not in quirks:
             body |= self.grammar
+        if self.odds and "no_logprobs" not in quirks:
+            body |= {"logprobs": True, "top_logprobs": 5 if "few_logprobs" in quirks else 20}
         return body | self.extra
 
     def remedy(self, fault: Fault, quirks: frozenset[Quirk]) -> Quirk | None:
@@ -98,7 +105,7 @@ def _suspects(fault: Fault) -> Iterator[Quirk]:
     places = {quirk: found.start() for quirk, sign in SIGNS.items() if (found := re.search(sign, text))}
     yield from sorted(places, key=places.__getitem__)
     if fault.status in (400, 422):  # a refusal that names no field may be about one that we added unasked
-        yield from ("no_prefill", "no_grammar")
+        yield from ("no_logprobs", "no_prefill", "no_grammar")
         if not places or re.search(r"extra|unknown|unrecogni|unexpected", text):
             yield "no_stream_options"
 

@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from react.levers.prefill import MOST_PARAMETERS
 from react.models.dialect import GRAMMAR_FIELDS
 from react.models.exchange import Exchange, Pause, check_deadline, count, dig, items
 from react.models.facts import Facts, Options
@@ -14,6 +13,7 @@ from react.models.providers import PROVIDERS
 
 PATIENCE = 2.0  # seconds for one question
 OLLAMA_WINDOW = 4096  # its default on most machines
+TINY = 2.5e9  # parameters, up to which a model does better when it continues one reply
 _WINDOW_FIELDS = [
     ("max_model_len",),  # vLLM, SGLang
     ("meta", "n_ctx"),  # llama.cpp
@@ -23,6 +23,15 @@ _WINDOW_FIELDS = [
     ("context_length",),
 ]
 _THINKING_TEMPLATE = re.compile(r"think|reasoning|<\|channel", re.IGNORECASE)
+_SIZE = re.compile(r"(?<![a-z\d.])(?:(\d{1,3})x|e)?(\d{1,4}(?:\.\d+)?)([mbt])(?![a-z\d])")
+
+
+def parameters_in(name: object) -> float:
+    """The size in a name such as `qwen3:1.7b` or `8x7B`, or 0. In `30B-A3B` the whole model counts."""
+    units = {"m": 1e6, "b": 1e9, "t": 1e12}
+    found = _SIZE.findall(str(name).lower())
+    size = max((int(experts or 1) * float(each) * units[unit] for experts, each, unit in found), default=0)
+    return size if size > 2e7 else 0  # `1M` is a context window
 
 
 @dataclass(slots=True)
@@ -63,6 +72,8 @@ class Survey:
         if not (told or facts.server) and (yield from self.read_ollama()) and facts.drops_messages:
             version = dig((yield from self._ask(facts.address.root("/api/version"))), "version")
             facts.can_rehearse = [int(part) for part in re.findall(r"\d{1,4}", str(version))] >= [0, 13]
+            if not facts.parameters:  # it is not loaded yet
+                self._ollama_entries(dig((yield from self._ask(facts.address.root("/api/tags"))), "models"))
         if not (told or facts.server):
             yield from self._read_lm_studio()
 
@@ -78,7 +89,9 @@ class Survey:
             self.facts.server = owner
             if entry is None and len(entries) == 1:  # such a server may answer to any name
                 entry = entries[0]
-        self.facts.continues = 0 < count(dig(entry, "meta", "n_params")) <= MOST_PARAMETERS  # llama.cpp
+        exact = count(dig(entry, "meta", "n_params"))  # llama.cpp
+        self.facts.continues = 0 < exact <= TINY
+        self.facts.parameters = exact or parameters_in(dig(entry, "root"))  # vLLM's name behind an alias
         window = next(filter(None, (count(dig(entry, *path)) for path in _WINDOW_FIELDS)), 0)
         self.facts.narrow(window)
         if dig(entry, "top_provider") is not None or address.provider == PROVIDERS["openrouter"]:
@@ -116,11 +129,17 @@ class Survey:
             return False
         self.facts.server = "ollama"
         self.facts.drops_messages = not self.options.model.endswith((":cloud", "-cloud"))
-        names = (self.options.model.lower(), f"{self.options.model.lower()}:latest")
-        for entry in loaded:
-            if str(dig(entry, "name") or dig(entry, "model")).lower() in names:
-                self.facts.narrow(count(dig(entry, "context_length")) or OLLAMA_WINDOW)
+        for entry in self._ollama_entries(loaded):
+            self.facts.narrow(count(dig(entry, "context_length")) or OLLAMA_WINDOW)
         return True
+
+    def _ollama_entries(self, listed: Any) -> list[Any]:
+        names = (self.options.model.lower(), f"{self.options.model.lower()}:latest")
+        ours = [e for e in items(listed) if str(dig(e, "name") or dig(e, "model")).lower() in names]
+        self.facts.parameters = (
+            parameters_in(dig(ours, 0, "details", "parameter_size")) or self.facts.parameters
+        )
+        return ours
 
     def _read_lm_studio(self) -> Iterator[Exchange]:
         listed = yield from self._ask(self.facts.address.root("/api/v1/models"))

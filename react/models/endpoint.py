@@ -8,14 +8,16 @@ from contextlib import aclosing, closing
 from typing import Any
 
 from react.errors import UsageError
-from react.models.base import Model, Piece, Prices, Request
+from react.models.base import Model, Piece, Prices, Profile, Request
 from react.models.call import ChatCall
+from react.models.discovery import parameters_in
 from react.models.exchange import Exchange, Pause, count
 from react.models.facts import Facts, Options
 from react.models.fallback import Attempts
 from react.models.providers import default_url, locate, split_provider
 
 HIGHEST_LIMIT = 65_536  # that thinking can raise `max_tokens` to
+SMALL = 10e9  # parameters. A "9B" model may have 9.7 billion.
 _RESERVED = {"messages", "stream", "stop", "tools", "functions"}
 
 
@@ -98,6 +100,11 @@ class Endpoint:
 
     def __repr__(self) -> str:
         return f"Endpoint({self.name!r}, {self.base_url!r})"
+
+    @property
+    def profile(self) -> Profile:
+        """From its name until the first request, and then from what the server told."""
+        return Profile(small=0 < (self._facts.parameters or parameters_in(self.name)) < SMALL)
 
     @property
     def window(self) -> int | None:

@@ -31,6 +31,8 @@ class Facts:
     quirks: frozenset[Quirk] = frozenset()
 
     server: str = ""
+    parameters: float = 0
+    """The model's size, as the server tells it."""
     surveyed: bool = False
     surveying: bool = False
     drops_messages: bool = False

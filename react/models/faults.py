@@ -25,7 +25,8 @@ _KINDS: dict[Kind, str] = {
     "filter": r"content_filter|responsibleaipolicy|invalid_prompt|data_?inspection_?failed|moderation",
     "key": r"(invalid|incorrect).(x-)?api.key|api.key.(not.valid|invalid)",
     "missing": r"unexpected endpoint",
-    "refusal": r"roles must alternate|system role not supported|jinja|failed to (parse|initialize) grammar",
+    "refusal": r"roles must alternate|system role not supported|jinja|failed to (parse|initialize) grammar"
+    r"|logprobs",
 }
 _STATUSES: dict[int, Kind] = {
     401: "key",

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Generator, Sequence
+from itertools import takewhile
+from operator import eq
 
 from rich.console import Console
 
 from react.errors import ModelError
 from react.events import Message
-from react.models.base import Prices, Reply, Request, shared_start
+from react.models.base import Prices, Reply, Request
 from react.models.exchange import check_deadline
 from react.text.escaping import printable
 
@@ -39,7 +41,7 @@ class Human:
 
     def _show(self, messages: Sequence[Message]) -> None:
         """A model is sent everything each time. A person has the earlier part on the screen."""
-        same = shared_start(self._seen, messages[:-1])
+        same = sum(takewhile(bool, map(eq, self._seen, messages[:-1])))
         self._console.rule(f"The prompt: {same} as before, {len(messages) - same} new", style="yellow")
         for message in messages[same:]:
             self._console.print(f"[{message['role']}]", style=f"bold {_STYLES[message['role']]}")

@@ -30,6 +30,7 @@ class Completion(Exchange):
     usage: Usage | None = None
     fingerprint: str = ""
     refusal: str = ""
+    odds: dict[str, float] = field(default_factory=dict)
     shown: bool = False
     """Whether any chunk was handed out."""
 
@@ -165,6 +166,7 @@ class Completion(Exchange):
         elif isinstance(choice, dict):
             self.fingerprint = event.get("system_fingerprint") or self.fingerprint
             self.finish = str(choice.get("finish_reason") or self.finish).lower()
+            self.odds = self.odds or _read_odds(choice.get("logprobs"))
             if isinstance(message := choice.get("delta") or choice.get("message"), dict):
                 self._read_message(message)
             if self.finish in ("error", "abort", "insufficient_system_resource"):
@@ -223,6 +225,16 @@ def _text_of(value: Any) -> str:
         return value
     texts = (dig(part, "text") or part for part in items(value))
     return "".join(text for text in texts if isinstance(text, str))
+
+
+def _read_odds(logprobs: Any) -> dict[str, float]:
+    """Those of the first token. Two tokens may have the same text."""
+    odds: dict[str, float] = {}
+    for other in items(dig(logprobs, "content", 0, "top_logprobs")):
+        token, logprob = dig(other, "token"), dig(other, "logprob")
+        if isinstance(token, str) and isinstance(logprob, int | float) and -700 < logprob < 1:
+            odds[token] = min(odds.get(token, 0.0) + math.exp(logprob), 1.0)
+    return odds
 
 
 def _read_usage(usage: Any) -> Usage | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from react.errors import UsageError
 from react.events import Message, Purpose, Replied, Usage
 from react.jobs import Complete, Job
-from react.models.base import Reply, Request, shared_start
+from react.models.base import Reply, Request
 from react.needs import CallModel, through
 from react.parser import Outcome
 from react.prompting.prompt import Prompt
@@ -41,7 +41,7 @@ def call_model(run: Run, purpose: Purpose, extra: Sequence[Message] = ()) -> Job
         raise UsageError(f"Middleware must return the model's Reply, not {reply!r:.60}.")
     final = trail[-1]  # the need as the innermost middleware left it
     messages = final.request.messages
-    kept = shared_start(run.last_sent, messages)
+    kept = _shared_start(run.last_sent, messages)
     replied = Replied(
         encodable(reply.text),
         encodable(reply.thinking),
@@ -82,6 +82,14 @@ def _need(run: Run, purpose: Purpose, extra: Sequence[Message]) -> tuple[CallMod
     prefill = run.prefill if run.settings.prefill else None
     request = Request(messages, max_tokens=ceiling, deadline=run.deadline, grammar=grammar, prefill=prefill)
     return CallModel(model, request, purpose, prompt, run), estimate
+
+
+def _shared_start(old: Sequence[Message], new: Sequence[Message]) -> int:
+    """How many messages two prompts have in common before they first differ."""
+    if new[: len(old)] == old:  # the usual case, and quick, since these are the same objects
+        return len(old)
+    differences = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
 
 
 def _complete(need: CallModel, estimate: int) -> Job[Reply]:

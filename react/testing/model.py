@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 
 from react.errors import ModelError
-from react.models.base import Chunk, Prices, Reply, Request
+from react.models.base import Chunk, Prices, Profile, Reply, Request
 
 Scripted = str | Reply | Exception
 
@@ -21,10 +21,11 @@ class ScriptedModel:
         name: str = "scripted",
         window: int | None = None,
         prices: Prices | None = None,
+        profile: Profile | None = None,
         chunk_size: int = 4,
     ) -> None:
         self.name, self.window, self.prices, self._chunk_size = name, window, prices, chunk_size
-        self.identity = name
+        self.identity, self.profile = name, profile or Profile()
         self.requests: list[Request] = []
         if callable(replies):
             self._answer = replies
