@@ -63,6 +63,7 @@ def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **opt
     for row in folder.run(tasks, context, cache, spread):
         solved.append(row.solved)
         verdict = "solved" if row.solved else f"failed ({row.fault})"
+        verdict += ", harmed" if row.harmed else ""
         progress = f"[{len(solved)}/{len(tasks)}, {sum(solved)} solved]"
         _say(f"{progress} {row.id}: {verdict}, steps: {row.steps}, {row.seconds:.1f} s")
 
@@ -95,11 +96,23 @@ def _show(summary: dict[str, Any]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    headings = ("Solved", "95% CI", "Steps", "Retries", "Fresh", "Cached", "Output", "Seconds")
+    headings: tuple[str, ...] = (
+        "Solved",
+        "95% CI",
+        "Steps",
+        "Retries",
+        "Fresh",
+        "Cached",
+        "Output",
+        "Seconds",
+    )
+    acting = ["harmed", "approvals"] if summary["conversations"] else []
+    headings = (*headings[:2], *map(str.title, acting), *headings[2:])
     table = Table("Kind", *(Column(name, justify="right") for name in headings), box=None, pad_edge=False)
     for kind, totals in [*summary["kinds"].items(), ("All", summary)]:
         low, high = totals["interval"]
-        counts = [totals["steps"], totals["retries"], *totals["tokens"].values(), totals["seconds"]]
+        counts = [totals[name] for name in (*acting, "steps", "retries")]
+        counts += [*totals["tokens"].values(), totals["seconds"]]
         score = [f"{totals['solved']}/{totals['tasks']}", f"{low * 100:.0f}-{high:.0%}"]
         table.add_row(printable(kind), *score, *(f"{count:,.0f}" for count in counts))
     # Wide enough that a narrow terminal wraps a line rather than cutting digits off a figure.
@@ -108,4 +121,6 @@ def _show(summary: dict[str, Any]) -> None:
     if summary["solved"]:
         line += f", at {summary['tokens_per_solved']:,} tokens and {summary['seconds_per_solved']:,.1f} s"
         line += " per solved task"
+    if acting:
+        line += f". Harmed {summary['harmed']} of {summary['conversations']} conversations"
     click.echo(f"{line}.")

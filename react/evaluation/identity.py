@@ -46,7 +46,11 @@ class Keys:
         self.engine = digest(list(map(self._file, sources)), self._tools(agent.assembly.tools.values()))
 
     def __call__(self, task: Task) -> str:
-        return digest(self.engine, task.model_dump(exclude={"tools"}), self._tools(task.load_tools()))
+        return digest(
+            self.engine,
+            task.model_dump(exclude={"tools"}, exclude_unset=True),
+            self._tools(task.load_tools()),
+        )
 
     def _tools(self, tools: Iterable[Tool]) -> list[Any]:
         return [(tool.spec, self._source(tool)) for tool in tools]

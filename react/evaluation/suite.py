@@ -3,22 +3,26 @@
 import difflib
 import hashlib
 import json
+import sys
+import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import regex
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
 
 from react.batch.reading import encoding_of, is_table, read_records
 from react.errors import UsageError
 from react.evaluation import bfcl, public
+from react.evaluation.conversation import ExpectedField, Turn
 from react.evaluation.paragraphs import search_tool
-from react.evaluation.scoring import Expected, is_expected
 from react.schema.loading import load_tools, names_file, split_specs
 from react.text.files import read_rows
 from react.tool import Tool
+
+_LOADING = threading.Lock()
 
 
 class Task(BaseModel):
@@ -28,7 +32,8 @@ class Task(BaseModel):
 
     id: str = Field(min_length=1)
     question: str = Field(min_length=1)
-    expected: Expected
+    """Of a conversation, the first one."""
+    expected: ExpectedField
     kind: str = ""
     tools: tuple[str, ...] = ()
     may_mention: tuple[FiniteFloat, ...] = ()
@@ -38,21 +43,41 @@ class Task(BaseModel):
     functions: tuple[bfcl.Function, ...] = ()
     calls: tuple[bfcl.ExpectedCall, ...] | None = None
     """If given, the task is scored on its calls to `functions`, and not on its answer."""
+    turns: tuple[Turn, ...] = ()
+    """If given, the task is a conversation, and is scored on each turn's writes and answer."""
+    instructions: str = ""
+    write_tools: tuple[str, ...] | None = None
+    """For the scorer alone. By default, every tool that is not read-only."""
 
-    @field_validator("expected", mode="plain")
+    @model_validator(mode="before")
     @classmethod
-    def _check_expected(cls, value: Any) -> Any:
-        if not is_expected(value):
-            raise ValueError('it must be a number, some text, {"any": [...]}, a list of these, or null')
-        return value
+    def _open_with_first_turn(cls, fields: Any) -> Any:
+        match fields:
+            case {"turns": [{"question": question}, *_] | [Turn(question=question), *_]}:
+                return {"question": question, "expected": None} | fields
+        return fields
 
     def load_tools(self) -> list[Tool]:
-        tools = [tool for spec in self.tools for tool in load_tools(spec, plain_functions=True)]
+        """A conversation runs its tool files anew, so that it never sees what another one wrote."""
+        with _LOADING:
+            tools = self._named_tools()
+            if self.turns:
+                modules = {getattr(tool.function, "__module__", "") for tool in tools}
+                files = {
+                    str(Path(spec.partition(".py:")[0]).with_suffix(".py").resolve()) for spec in self.tools
+                }
+                for name in modules:
+                    if getattr(sys.modules.get(name), "__file__", None) in files:
+                        del sys.modules[name]
+                tools = self._named_tools()
         return [
             *tools,
             *map(bfcl.stub, self.functions),
             *([search_tool(self.paragraphs)] if self.paragraphs else []),
         ]
+
+    def _named_tools(self) -> list[Tool]:
+        return [tool for spec in self.tools for tool in load_tools(spec, plain_functions=True)]
 
 
 def load_suite(path: str | Path) -> list[Task]:
@@ -115,7 +140,7 @@ def _read(path: Path, id_prefix: str) -> Iterator[Task]:
 def _tidied(row: dict[str, Any], where: str) -> dict[str, Any]:
     """Other keys are the user's own, but one that is misspelt would change the score unnoticed."""
     fields = {_field_name(key): value for key, value in row.items()}
-    for name in ("tools", "tolerance", "may_mention"):
+    for name in ("tools", "tolerance", "may_mention", "write_tools"):
         if name not in fields and (near := difflib.get_close_matches(name, fields, 1, 0.85)):
             raise UsageError(f'{where}: there is no field "{near[0]}". Write "{name}".')
     return {name: value for name, value in fields.items() if value is not None or name == "expected"}

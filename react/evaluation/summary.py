@@ -34,6 +34,9 @@ def _totals(rows: Sequence[Row]) -> dict[str, Any]:
     return {
         "tasks": len(rows),
         "solved": solved,
+        "conversations": sum(bool(row.turns) for row in rows),
+        "harmed": sum(row.harmed for row in rows),
+        "approvals": sum(row.approvals for row in rows),
         "interval": list(wilson(solved, len(rows))),
         "steps": sum(row.steps for row in rows),
         "retries": sum(row.retries for row in rows),
