@@ -2,7 +2,7 @@
 
 suite     reads the tasks; `public`, `bfcl` and `paragraphs` adapt the public sets
 trial     puts one task to the agent
-scoring   judges the answer, with the help of `numerals` and `phrases`
+scoring   judges the answer, with the help of `phrases`
 conversation  judges the writes of a task that has turns
 summary   adds up the results
 folder    saves them, and goes on from what it holds

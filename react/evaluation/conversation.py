@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
 
 from react.evaluation import phrases
-from react.evaluation.numerals import numerals
 from react.evaluation.scoring import find_fault, is_expected
 from react.events import Call
+from react.text.numbers import numerals
 
 
 def _checked(expected: Any) -> Any:

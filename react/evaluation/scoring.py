@@ -10,7 +10,7 @@ from typing import Literal
 import regex
 
 from react.evaluation import phrases
-from react.evaluation.numerals import Numeral, numerals
+from react.text.numbers import Numeral, numerals
 
 Value = bool | int | float | str
 AnyOf = dict[Literal["any"], list[Value]]

@@ -2,6 +2,7 @@
 
 escaping  keeps text from passing for a marker, a terminal code or anything else
 tokens    estimates its size
+numbers   finds the numbers in it
 files     decodes what users bring
 patterns  compiles regular expressions on first use
 """

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from react.evaluation.numerals import numerals
 from react.evaluation.scoring import find_fault
+from react.text.numbers import numerals
 
 STOCK = "How many units of TR-907 are in warehouse 12?"
 CARRIER = "Which carrier is delivering order 70388?"
