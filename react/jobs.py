@@ -4,15 +4,22 @@ These are the six needs that a driver can meet. A job also yields events, which 
 """
 
 import functools
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from react.events import Event
-from react.models.base import Model, Request
 
 T = TypeVar("T")
 Job = Generator[Any, Any, T]
+
+
+class Source(Protocol):
+    """What answers a request piece by piece: a model, or the HTTP transport below one."""
+
+    def complete(self, request: Any, /) -> Generator[Any, None, None]: ...
+
+    def acomplete(self, request: Any, /) -> AsyncGenerator[Any, None]: ...
 
 
 class Listener(Protocol):
@@ -27,8 +34,8 @@ class Listener(Protocol):
 class Complete:
     """Hand each piece of the model's reply to the listener, until it has enough."""
 
-    model: Model
-    request: Request
+    model: Source
+    request: Any
     listener: Listener
 
 

@@ -29,6 +29,7 @@ from react.prompting.prompt import Prompt
 from react.prompting.templates import Templates
 from react.prompting.transcript import Transcript
 from react.settings import Settings
+from react.text.tokens import corrected
 from react.tool import Context
 
 Middleware = Callable[[Any], Job[Any]]
@@ -166,6 +167,4 @@ class Run:
     def _learn(self, event: Replied) -> None:
         self.last_sent[event.kept :] = event.sent
         if event.estimate and event.purpose != "summary":
-            ratio = event.usage.prompt_tokens / event.estimate
-            # A server that reports much less is counting only a part, and so tells us nothing.
-            self.scale = min(ratio, 8) if ratio > 0.4 else max(self.scale, 1)
+            self.scale = corrected(self.scale, event.estimate, event.usage.prompt_tokens)

@@ -9,7 +9,7 @@ from react.models.discovery import OLLAMA_WINDOW, Survey
 from react.models.exchange import Exchange, count, dig
 from react.models.facts import Facts, Options
 from react.models.faults import Fault, read_fault
-from react.text.tokens import count_messages
+from react.text.tokens import corrected, count_messages
 
 LEAST_ROOM = 128  # tokens that a prompt must leave for the reply
 MARGIN = 1.1  # for the error of our token estimate
@@ -63,13 +63,13 @@ class Room:
 
     def learn(self, prompt_tokens: int) -> None:
         if self._estimate:
-            self.facts.scale = min(max(prompt_tokens / self._estimate, 1.0), 4.0)
+            self.facts.scale = corrected(self.facts.scale, self._estimate, prompt_tokens)
         if self.facts.can_rehearse:
             self.facts.counted = list(self.request.messages), prompt_tokens
 
     def _count(self) -> None:
         self._estimate = self._estimate or count_messages(self.request.messages)
-        self._size = max(self._size, round(self._estimate * self.facts.scale * MARGIN))
+        self._size = max(self._size, round(self._estimate * max(self.facts.scale, 1) * MARGIN))
 
     def _ask_ollama(self, survey: Survey) -> Generator[Exchange, None, bool | None]:
         """No estimate is safe for every tokenizer, but Ollama's own API can refuse what does not fit.

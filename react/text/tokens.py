@@ -25,6 +25,13 @@ def count_messages(messages: Iterable[Message]) -> int:
     return sum(count_tokens(message["content"]) + PER_MESSAGE for message in messages)
 
 
+def corrected(scale: float, estimate: int, reported: int) -> float:
+    """What to multiply estimates by, now that a server has counted a prompt whose size we had estimated."""
+    ratio = reported / estimate
+    # A server that reports much less is counting only a part, and so tells us nothing.
+    return min(ratio, 8) if ratio > 0.4 else max(scale, 1)
+
+
 def head(text: str, tokens: int) -> str:
     """The start of `text` that fits in about `tokens`."""
     text = text[: max(tokens, 0) * 5]  # no character weighs less than a fifth of a token
