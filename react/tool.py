@@ -1,12 +1,16 @@
 """A tool: a name, one JSON Schema and something to call."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import itertools
+import json
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MethodType
 from typing import Any, TypedDict, Unpack, overload
 
 from react.errors import UsageError
+
+MAX_YIELDED = 10_000
 
 
 class Context(Mapping[str, Any]):
@@ -103,7 +107,7 @@ def tool(
         raise UsageError(f"@tool takes a function, and options by keyword: @tool(name={function!r:.60}).")
     from react.schema.hints import describe  # imports pydantic, which `react parse` does not need
 
-    described = replace(describe(function), **options)
+    described = replace(Tool(**describe(function, Context)._asdict()), **options)
     if described.name == "<lambda>":
         raise UsageError('A lambda has no name for the model to call. Use tool(lambda ...: ..., name="...").')
     return described
@@ -136,3 +140,32 @@ def by_name(candidates: Iterable[ToolLike]) -> dict[str, Tool]:
         if tools.setdefault(found.name, found) is not found:
             raise UsageError(f"Two tools are named {found.name}. Rename one with tool(..., name=...).")
     return tools
+
+
+def read_out(function: Callable[[], Any]) -> Any:
+    """A generator or a cursor does its work only as it is read, so reading it is part of the call."""
+    result = function()
+    if isinstance(result, Iterator):
+        return list(itertools.islice(result, MAX_YIELDED))
+    return _gathered(result) if isinstance(result, AsyncIterator) else result
+
+
+async def _gathered(source: AsyncIterator[Any]) -> list[Any]:
+    items = []
+    async for item in source:
+        items.append(item)
+        if len(items) == MAX_YIELDED:
+            break
+    return items
+
+
+def as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    from pydantic_core import to_jsonable_python  # which `react parse` does not need
+
+    try:
+        plain = to_jsonable_python(value, fallback=str)
+    except ValueError:  # it holds itself, or bytes that are not text
+        return repr(value)
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)

@@ -9,7 +9,7 @@ from fractions import Fraction
 import regex
 
 from react import ToolError, tool
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .operations import (
     CONSTANTS,

@@ -7,7 +7,7 @@ import zoneinfo
 import regex
 
 from react import ToolError, tool
-from react.schema.wording import say
+from react.prompting.templates import say
 
 _OFFSET = regex.compile(r"(?:utc|gmt)?_?([-+])([01]?\d)(?::?([0-5]\d))?")
 # The names that models most often give for zones that the database lists under another.

@@ -6,7 +6,7 @@ from decimal import Decimal
 import regex
 
 from react import Tool, ToolError, tool
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .web import Service
 

@@ -5,7 +5,7 @@ from typing import Any
 import regex
 
 from react import Tool, ToolError, tool
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .web import Service, required, shortened
 

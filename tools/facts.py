@@ -14,7 +14,7 @@ import click
 import regex
 
 from react import Context, Tool, ToolError, UsageError, tool
-from react.schema.wording import say
+from react.prompting.templates import say
 from react.stores.database import Database
 from react.stores.sql import open_database
 from react.text.escaping import encodable

@@ -3,7 +3,7 @@
 import math
 
 from react import ToolError, tool
-from react.schema.wording import say
+from react.prompting.templates import say
 
 
 @tool(read_only=True)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from react import Tool, ToolError
 from react.errors import UsageError, needs_extra
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .mcp_connection import Connection, target_of
 

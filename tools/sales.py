@@ -14,7 +14,7 @@ import regex
 
 from react import Tool, ToolError, tool
 from react.errors import UsageError
-from react.schema.wording import say
+from react.prompting.templates import say
 
 _TOP_TEN = """
     SELECT product, round(sum(amount), 2) AS total FROM sales

@@ -3,7 +3,7 @@
 import os
 
 from react import Tool, ToolError, tool
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .weather_services import Day, OpenMeteo, OpenWeatherMap
 from .web import required

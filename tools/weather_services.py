@@ -9,7 +9,7 @@ from typing import Any
 import regex
 
 from react import ToolError
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .web import Service
 

@@ -14,7 +14,7 @@ import httpx2
 import regex
 
 from react import ToolError
-from react.schema.wording import say
+from react.prompting.templates import say
 
 TIMEOUT_SECONDS = 15.0
 MAX_BYTES = 5_000_000

@@ -146,8 +146,8 @@ def build_agent(options: dict[str, Any], **overrides: Any) -> "Agent":
     """`overrides` are keywords of `Agent`. The model comes last, since fetching one may take minutes."""
     from react.agent import Agent
     from react.levers.examples import load_examples
-    from react.schema.loading import load_toolkit, load_tools
     from react.stores import open_store
+    from react.tool_loader import load_toolkit, load_tools
 
     keywords = {field.name: options[field.name] for field in fields(Settings) if field.name in options}
     keywords["examples"] = [run for path in options["examples"] for run in load_examples(path)] or True
@@ -172,7 +172,7 @@ def context_of(options: dict[str, Any]) -> dict[str, str]:
 
 
 def tool_specs(options: dict[str, Any]) -> list[str]:
-    from react.schema.loading import split_specs
+    from react.tool_loader import split_specs
 
     return [spec for text in options["tools"] for spec in split_specs(text)]
 

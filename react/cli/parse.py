@@ -60,7 +60,7 @@ def parse(file: str, tools_file: str | None, jsonl: bool, truncated: bool, lang:
 
 def _read_tools(source: str) -> dict[str, Tool]:
     if source.lower().endswith(".py") or not (source == "-" or ".json" in source or Path(source).exists()):
-        from react.schema.loading import load_tools, split_specs
+        from react.tool_loader import load_tools, split_specs
 
         return by_name(tool for spec in split_specs(source) for tool in load_tools(spec))
     specs = [row for _, _, row in read_rows(source)]

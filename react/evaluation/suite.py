@@ -18,9 +18,9 @@ from react.errors import UsageError
 from react.evaluation import bfcl, public
 from react.evaluation.conversation import ExpectedField, Turn
 from react.evaluation.paragraphs import search_tool
-from react.schema.loading import load_tools, names_file, split_specs
 from react.text.files import read_rows
 from react.tool import Tool
+from react.tool_loader import load_tools, names_file, split_specs
 
 _LOADING = threading.Lock()
 

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from react.schema.schemas import (
+from react.schema.json_schema import (
     Schema,
     branches_of,
     choices_of,

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from react.events import Usage
 from react.models.base import Model, Reply
 from react.needs import CallModel, CallTool, RunAgent
-from react.steps.tool_call import as_text
 from react.text.escaping import encodable
+from react.tool import as_text
 
 Attributes = dict[str, str | int | float | list[str]]
 

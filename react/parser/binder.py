@@ -8,7 +8,7 @@ from react.parser.inputs.sloppy_json import Bare
 from react.parser.names import same_name
 from react.parser.outcome import Fault, Retry, Unreadable
 from react.parser.source import MAX_DEPTH
-from react.schema.schemas import (
+from react.schema.json_schema import (
     LIMITS,
     Schema,
     branches_of,

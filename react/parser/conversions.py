@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from react.parser.inputs.sloppy_json import CONSTANTS, NUMBER, Bare, decode
-from react.schema.schemas import Schema, json_type, types_of
+from react.schema.json_schema import Schema, json_type, types_of
 from react.text.patterns import lazy_pattern
 
 NO_VALUE: Any = object()

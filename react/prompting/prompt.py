@@ -78,7 +78,7 @@ class Prompt:
         described = [
             {
                 "name": tool.name,
-                "signature": signature(tool),
+                "signature": signature(tool.name, tool.parameters),
                 "description": " ".join(tool.description.split()),
                 "arguments": list(descriptions(tool.parameters, tool.parameters)),
                 "examples": tool.examples,

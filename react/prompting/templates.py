@@ -2,6 +2,7 @@
 
 import functools
 import json
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,16 @@ class Templates:
             return str(getattr(own if hasattr(own, name) else ours, name)(**values))
         except Exception as error:
             raise UsageError(f"{name} in {template}.jinja cannot be rendered: {error}") from error
+
+
+current_templates: ContextVar[Templates | None] = ContextVar("templates", default=None)
+"""Set for the length of a tool call. Outside a run, a ready-made tool speaks English."""
+
+
+def say(phrase: str, /, **values: Any) -> str:
+    """`say("sql.no_table", table=...)` is the macro `no_table` in `prompts/LANG/tools/sql.jinja`."""
+    subject, name = phrase.split(".")
+    return (current_templates.get() or Templates()).phrase(f"tools/{subject}", name, **values)
 
 
 @functools.cache

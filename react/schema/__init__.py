@@ -1,8 +1,6 @@
-"""Where a tool's schema comes from, and how it is read and said. `Tool` itself is in `tool.py`.
+"""A tool's parameters as JSON Schema. Nothing here knows of `Tool`, which is built on it.
 
-loading    finds tools by name: a built-in, a file or a module
-hints      makes a schema of a function's type hints and docstring
-schemas    answers questions about any JSON Schema
-signature  says a schema in few tokens, for the prompt and for feedback
-wording    lets a ready-made tool speak the run's language
+hints        makes a schema of a function's type hints and docstring
+json_schema  answers questions about any schema
+signature    says a schema in few tokens, for the prompt and for feedback
 """

@@ -5,7 +5,7 @@ import inspect
 import json
 from collections.abc import Callable, Hashable
 from types import SimpleNamespace
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import docstring_parser
 import regex
@@ -15,9 +15,8 @@ from pydantic.json_schema import GenerateJsonSchema
 from react.errors import UsageError
 from react.text.escaping import without_secrets
 from react.text.patterns import lazy_pattern
-from react.tool import Context, Tool
 
-_Prepare = Callable[[dict[str, Any], Context], dict[str, Any]]
+_Prepare = Callable[[dict[str, Any], Any], dict[str, Any]]
 
 _HEADINGS = {
     "Args:": r"(?:输入)?参数(?:说明|列表)?|输入|(?i:args|arguments|parameters|params)",
@@ -32,7 +31,17 @@ _NUMBER = Annotated[int | float, WithJsonSchema({"type": "number"})]
 _HINT_OF_DEFAULT: dict[type, Any] = {bool: bool, int: _NUMBER, float: _NUMBER}
 
 
-def describe(function: Callable[..., Any]) -> Tool:
+class Described(NamedTuple):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    function: Callable[..., Any]
+    prepare: _Prepare
+    """Turns a call's JSON arguments and the caller's context into the function's keywords."""
+
+
+def describe(function: Callable[..., Any], context_type: type) -> Described:
+    """A parameter of `context_type` is the caller's to fill, and is left out of the schema."""
     if inspect.isclass(function):
         function = _callable_of(function)
     origin = function.func if isinstance(function, functools.partial) else function
@@ -40,7 +49,7 @@ def describe(function: Callable[..., Any]) -> Tool:
     name = getattr(origin, "__name__", None) or _text_attribute(origin, "name") or type(origin).__name__
     try:
         schema, prepare = _arguments(
-            function, inspect.unwrap(origin if hasattr(origin, "__wrapped__") else body)
+            function, inspect.unwrap(origin if hasattr(origin, "__wrapped__") else body), context_type
         )
     except (NameError, SyntaxError, PydanticUserError) as error:
         reason = str(error).splitlines()[0].partition(". Set `arbitrary")[0]
@@ -57,7 +66,7 @@ def describe(function: Callable[..., Any]) -> Tool:
         *(docstring.description for docstring in docstrings),
         schema.pop("description", ""),
     ]
-    return Tool(name, next(filter(None, descriptions), "").strip(), schema, function, prepare=prepare)
+    return Described(name, next(filter(None, descriptions), "").strip(), schema, function, prepare)
 
 
 def _text_attribute(source: object, name: str) -> str:
@@ -102,20 +111,22 @@ def _fields_as_arguments(model: type[BaseModel]) -> Callable[..., Any]:
     return call
 
 
-def _arguments(function: Callable[..., Any], body: Any) -> tuple[dict[str, Any], _Prepare]:
+def _arguments(
+    function: Callable[..., Any], body: Any, context_type: type
+) -> tuple[dict[str, Any], _Prepare]:
     """The schema that the model sees, and the way from its JSON to the function's keywords."""
     parameters, takes_more = _parameters(function)
     # What a `partial` has fixed, such as a key, stays hidden.
     fixed = function.keywords if isinstance(function, functools.partial) else {}
     hints = {p.name: _hint(p, body) for p in parameters if p.name not in fixed}
-    hidden = [name for name, hint in hints.items() if hint in (Context, Context | None)]
+    hidden = [name for name, hint in hints.items() if hint in (context_type, context_type | None)]
     shown = [p for p in parameters if p.name in hints and p.name not in hidden]
     only = hints[shown[0].name] if len(shown) == 1 else None
     whole = only if inspect.isclass(only) and not get_origin(only) and issubclass(only, BaseModel) else None
     model = whole or _model_of(shown, hints, takes_more)
     fields = list(model.model_fields)
 
-    def prepare(args: dict[str, Any], context: Context) -> dict[str, Any]:
+    def prepare(args: dict[str, Any], context: Any) -> dict[str, Any]:
         valid = model.model_validate_json(json.dumps(args))  # a strict model takes a date's text only as JSON
         if whole:
             return {shown[0].name: valid} | dict.fromkeys(hidden, context)

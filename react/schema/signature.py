@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from react.schema.schemas import Schema, choices_of, flatten
-from react.tool import Tool
+from react.schema.json_schema import Schema, choices_of, flatten
 
 MAX_DEPTH = 8
 MAX_TYPES = 5000  # a few lines of `$ref` can stand for millions
@@ -19,9 +18,9 @@ _SIGNS = {
 }
 
 
-def signature(tool: Tool) -> str:
+def signature(name: str, parameters: Schema) -> str:
     """Such as `get_weather(city: string, unit?: "celsius"|"fahrenheit")`."""
-    return f"{tool.name}({_fields(flatten(tool.parameters), tool.parameters, (), count())})"
+    return f"{name}({_fields(flatten(parameters), parameters, (), count())})"
 
 
 def type_of(

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from react.errors import ReactError
-from react.schema.schemas import Schema, flatten
+from react.schema.json_schema import Schema, flatten
 from react.schema.signature import MAX_DEPTH
 from react.server import limits
 from react.server.failures import invalid

@@ -8,7 +8,7 @@ from react.parser import Retry, Unreadable
 from react.parser.binder import Binder
 from react.parser.names import nearest
 from react.prompting.templates import Templates
-from react.schema.schemas import LIMITS, flatten, listed, properties_of
+from react.schema.json_schema import LIMITS, flatten, listed, properties_of
 from react.schema.signature import signature, type_of
 from react.text.escaping import defuse
 from react.tool import Tool
@@ -37,7 +37,7 @@ def feedback(retry: Retry, tools: Mapping[str, Tool], templates: Templates, atte
         fault=retry.fault,
         attempt=attempt,
         tool=tool.name if tool else "",
-        signature=signature(tool) if tool else "",
+        signature=signature(tool.name, tool.parameters) if tool else "",
         call=call,
         borrowed=borrowed,
         names=list(tools) if len(tools) <= LISTED_TOOLS else [],

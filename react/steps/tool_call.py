@@ -3,29 +3,23 @@
 import copy
 import functools
 import inspect
-import itertools
-import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
 
 from react.errors import StoreError, ToolError
 from react.events import Call, Observed, Status
 from react.jobs import Abandoned, Invoke, Job
 from react.needs import CallTool, through
+from react.prompting.templates import current_templates
 from react.run import Run
 from react.schema.signature import signature
-from react.schema.wording import current_templates
 from react.steps.typed import problems
 from react.text.escaping import encodable, without_secrets
 from react.text.tokens import head
-from react.tool import Tool
-
-MAX_YIELDED = 10_000
+from react.tool import Tool, as_text, read_out
 
 
 class Delegate(ABC):
@@ -85,7 +79,7 @@ def _perform(need: CallTool) -> Job[Any]:
     timeout = min((limit for limit in limits if limit is not None), default=None)
     function = functools.partial(tool.function or tool, **keywords)
     if not inspect.iscoroutinefunction(function):
-        function = functools.partial(_read_out, function)
+        function = functools.partial(read_out, function)
     outer = current_templates.get()
     current_templates.set(run.templates)
     try:
@@ -94,38 +88,13 @@ def _perform(need: CallTool) -> Job[Any]:
         current_templates.set(outer)
 
 
-def _read_out(function: Callable[[], Any]) -> Any:
-    """A generator or a cursor does its work only as it is read, so reading it is part of the call."""
-    result = function()
-    if isinstance(result, Iterator):
-        return list(itertools.islice(result, MAX_YIELDED))
-    return _gathered(result) if isinstance(result, AsyncIterator) else result
-
-
-async def _gathered(source: AsyncIterator[Any]) -> list[Any]:
-    items = []
-    async for item in source:
-        items.append(item)
-        if len(items) == MAX_YIELDED:
-            break
-    return items
-
-
 def _explained(run: Run, tool: Tool, error: Exception) -> str:
     reason = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
     reason = without_secrets(reason[: run.settings.observation_chars * 2])
     about_arguments = isinstance(error, BadArguments | TypeError | ValueError)
-    return run.templates.render("error", reason=reason, signature=signature(tool) if about_arguments else "")
-
-
-def as_text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    try:
-        plain = to_jsonable_python(value, fallback=str)
-    except ValueError:  # it holds itself, or bytes that are not text
-        return repr(value)
-    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    return run.templates.render(
+        "error", reason=reason, signature=signature(tool.name, tool.parameters) if about_arguments else ""
+    )
 
 
 def _cut(run: Run, text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from react.events import Call
-from react.schema.schemas import (
+from react.schema.json_schema import (
     Schema,
     branches_of,
     choices_of,

@@ -52,7 +52,9 @@ class Story:
         self._turn: Data = {
             "question": opening.question,
             "settings": opening.settings,
-            "tools": [[signature(tool), tool.description] for tool in self._tools.values()],
+            "tools": [
+                [signature(tool.name, tool.parameters), tool.description] for tool in self._tools.values()
+            ],
             "first": len(self.steps),
             "seconds": run[-1].at - opening.at,
             "steps": 0,

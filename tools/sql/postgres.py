@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 import regex
 
 from react.errors import UsageError, needs_extra
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .database import MAX_CELL, NotARead, QueryFailed, Table, TooSlow, UnknownName
 

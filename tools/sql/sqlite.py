@@ -14,7 +14,7 @@ from pathlib import Path
 import regex
 
 from react.errors import UsageError
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .database import MAX_CELL, NotARead, QueryFailed, Table, TooSlow, UnknownName
 

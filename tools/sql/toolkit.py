@@ -8,7 +8,7 @@ import regex
 
 from react import Tool, ToolError, tool
 from react.errors import UsageError
-from react.schema.wording import say
+from react.prompting.templates import say
 
 from .database import MAX_CELL, Database, NotARead, QueryFailed, Table, TooSlow, UnknownName
 from .sqlite import SQLite

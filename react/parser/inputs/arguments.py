@@ -16,7 +16,7 @@ from react.parser.inputs.sloppy_json import decode
 from react.parser.names import fold, same_name
 from react.parser.outcome import Retry, Unreadable
 from react.parser.source import Source
-from react.schema.schemas import Schema, flatten, listed, properties_of
+from react.schema.json_schema import Schema, flatten, listed, properties_of
 from react.text.patterns import lazy_pattern
 from react.tool import Tool
 

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from react import Tool, tool
+from react import tool
 from react.schema.signature import descriptions, signature
 
 
@@ -20,7 +20,7 @@ def test_it_says_types_choices_bounds_and_defaults():
         note: str | None = None,
     ): ...
 
-    assert signature(tool(book)) == (
+    assert signature("book", tool(book).parameters) == (
         'book(day: YYYY-MM-DD, minutes: integer <=240, room?: "a"|"b" = "a", note?: string)'
     )
 
@@ -29,13 +29,16 @@ def test_nested_and_recursive_models():
     def order(lines: list[Line], rush: bool): ...
 
     made = tool(order)
-    assert signature(made) == "order(lines: [{sku: string, parts?: [object] = []}], rush: boolean)"
+    assert (
+        signature("order", made.parameters)
+        == "order(lines: [{sku: string, parts?: [object] = []}], rush: boolean)"
+    )
     assert list(descriptions(made.parameters, made.parameters)) == [("sku", "Product code.")]
 
 
 def test_a_schema_that_says_little():
     properties = {"a": True, "b": {"$ref": "#/nowhere"}, "c": {"type": ["string", "null"]}}
-    assert signature(Tool("t", parameters={"properties": properties})) == "t(a?: any, b?: any, c?: string)"
+    assert signature("t", {"properties": properties}) == "t(a?: any, b?: any, c?: string)"
 
 
 def test_references_that_multiply_are_not_all_spelt_out():
@@ -43,4 +46,4 @@ def test_references_that_multiply_are_not_all_spelt_out():
         return {"properties": {f"f{n}": {"$ref": f"#/$defs/{depth + 1}"} for n in range(20)}}
 
     schema = level(0) | {"$defs": {str(depth): level(depth) for depth in range(1, 9)}}
-    assert len(signature(Tool("t", parameters=schema))) < 200_000
+    assert len(signature("t", schema)) < 200_000

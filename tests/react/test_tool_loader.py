@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from react import UsageError
-from react.schema.loading import load_tools
+from react.tool_loader import load_tools
 
 SOURCE = """
 from __future__ import annotations

@@ -1,8 +1,7 @@
 import pytest
 
-from react import Tool
 from react.parser import Unreadable, bind
-from react.schema.schemas import flatten
+from react.schema.json_schema import flatten
 from react.schema.signature import descriptions, signature
 
 TEXT = {"type": "string"}
@@ -13,7 +12,7 @@ def test_the_prompt_and_the_check_see_the_same_schema():
         "allOf": [{"$ref": "#/$defs/a~1b"}, {"properties": {"days": {"type": "integer"}}}],
         "$defs": {"a/b": {"properties": {"city": TEXT}, "required": ["city"]}},
     }
-    assert signature(Tool("forecast", parameters=schema)) == "forecast(city: string, days?: integer)"
+    assert signature("forecast", schema) == "forecast(city: string, days?: integer)"
     assert bind({"city": "Oslo", "days": "2"}, schema) == {"city": "Oslo", "days": 2}
     with pytest.raises(Unreadable, match="missing argument city"):
         bind({"days": 2}, schema)

@@ -8,7 +8,7 @@ from react import ToolError
 from react.tools import calculator
 from tests.support.doors import action, final, last_said, scripted
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 NODES = [node for path in ROOT.glob("tools/**/*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
 
 
