@@ -16,7 +16,7 @@ from react import Agent
 from react.events import Event
 from react.models.base import Request
 from react.stores import Store, open_store
-from react.stores.lines import LineStore
+from react.stores.jsonl import JsonlStore
 from react.testing import ScriptedModel
 from react.tools import calculator, loan_payment, word_count
 
@@ -62,7 +62,7 @@ def measure(store: Store, turns: list[Sequence[Event]]) -> list[str]:
                 turn(agent, f"{prefix}-{length}")
                 samples[length].append((time.perf_counter() - wall, time.process_time() - cpu))
         size = "-"
-        if isinstance(store, LineStore):
+        if isinstance(store, JsonlStore):
             lines = store.read_lines(f"{prefix}-{LENGTHS[-1]}", None)[1]
             size = f"{sum(len(line.encode()) for line in lines) / (LENGTHS[-1] + SAMPLES) / 1000:.1f} kB"
     finally:

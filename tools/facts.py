@@ -15,8 +15,8 @@ import regex
 
 from react import Context, Tool, ToolError, UsageError, tool
 from react.prompting.templates import say
-from react.stores.database import Database
-from react.stores.sql import open_database
+from react.stores import open_database
+from react.stores.sql import Database
 from react.text.escaping import encodable
 
 MAX_LENGTH = 500

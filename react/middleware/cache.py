@@ -18,7 +18,7 @@ from react.middleware.recent import Recent
 from react.models.base import Reply
 from react.needs import CallModel
 from react.run import Middleware
-from react.stores.sql import open_database
+from react.stores import open_database
 
 
 @dataclass(frozen=True, slots=True)

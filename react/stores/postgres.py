@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from react.errors import UsageError, needs_extra
-from react.stores.database import Database, Mode
-from react.stores.urls import MALFORMED
+from react.stores.base import MALFORMED_URL
+from react.stores.sql import Database, Mode, SqlStore
 
 with needs_extra("postgres"):
     import psycopg
@@ -13,7 +13,15 @@ with needs_extra("postgres"):
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '30s'"
 _LOCK = int.from_bytes(b"react")
 # Without these, a server that has vanished is waited for for minutes or hours.
-_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+
+
+def connect(url: str, expire: float | None, create: bool) -> SqlStore:
+    return SqlStore(database(url, create), expire)
+
+
+def database(url: str, create: bool) -> Database:
+    return Postgres(url, create)
 
 
 class Postgres(Database):
@@ -33,8 +41,8 @@ class Postgres(Database):
         except (psycopg.Error, ValueError):  # libpq's message may quote the password
             given = None
         if given is None or url.count("@") > 1:
-            raise UsageError(MALFORMED)
-        self._options: dict[str, Any] = {**_PATIENCE, **given, "client_encoding": "utf8"}
+            raise UsageError(MALFORMED_URL)
+        self._options: dict[str, Any] = {**_TIMEOUTS, **given, "client_encoding": "utf8"}
         super().__init__("The PostgreSQL store", create)
 
     def connect(self) -> psycopg.Connection:

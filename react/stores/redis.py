@@ -8,9 +8,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from react.errors import StoreError, UsageError, needs_extra
-from react.stores.base import SessionInfo, checked_name, conflict
-from react.stores.lines import LineStore
-from react.stores.urls import MALFORMED
+from react.stores.base import MALFORMED_URL, SessionInfo, checked_name, conflict
+from react.stores.jsonl import JsonlStore
 
 with needs_extra("redis"):
     import redis
@@ -41,7 +40,11 @@ return -1
 _DESCRIBE = f"{_AT} return {{redis.call('LLEN', KEYS[1]), newest_at(KEYS[1]) or '0'}}"
 
 
-class RedisStore(LineStore):
+def connect(url: str, expire: float | None, create: bool) -> "RedisStore":
+    return RedisStore(url, expire)
+
+
+class RedisStore(JsonlStore):
     def __init__(self, url: str, expire: float | None = None) -> None:
         self._milliseconds = "" if expire is None else math.ceil(expire * 1000)
         try:
@@ -52,7 +55,7 @@ class RedisStore(LineStore):
             with _reported():
                 self._client.ping()
         except (TypeError, ValueError):  # the client's message may quote the password
-            raise UsageError(MALFORMED) from None
+            raise UsageError(MALFORMED_URL) from None
         self._append = self._client.register_script(_APPEND)
 
     def append_lines(

@@ -1,16 +1,118 @@
-"""Sessions in SQLite or PostgreSQL: a row for each event, and one for the session that writers race for."""
+"""Transactions on SQLite or PostgreSQL, from any thread, and the session store that is built on them."""
 
+import os
+import threading
 import time
-from collections.abc import Sequence
-from pathlib import Path
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar, Literal
 
-from react.errors import UsageError
+from react.errors import StoreError, UsageError
 from react.stores.base import SessionInfo, checked_name, conflict
-from react.stores.database import Database
-from react.stores.lines import LineStore
-from react.stores.sqlite import Sqlite
-from react.stores.urls import normalised, sqlite_path
+from react.stores.jsonl import JsonlStore
 
+Mode = Literal["read", "write", "exclusive"]
+"""A read sees one moment's data. No two exclusive transactions overlap."""
+Execute = Callable[..., Any]
+"""Takes a statement and a value for each `?` in it, and returns a cursor."""
+
+LAYOUT = 1
+"""The version of the tables. Each event has a format of its own."""
+
+
+class Database(ABC):
+    driver_error: ClassVar[type[Exception]]
+    placeholder: ClassVar[str]
+    begin: ClassVar[Mapping[Mode, str]]
+    find_table: ClassVar[str]
+    max_connections: ClassVar[int]
+
+    def __init__(self, name: str, create: bool) -> None:
+        self.name, self._create = name, create
+        self._idle: list[Any] = []
+        self._slots = threading.Semaphore(self.max_connections)
+        weakref.finalize(self, _close_all, self._idle)
+        _databases.add(self)
+
+    @abstractmethod
+    def connect(self) -> Any:
+        """A connection that begins no transaction by itself."""
+
+    def prepare(self, part: str, schema: Sequence[str]) -> None:
+        """Create a part's tables on first use. After that, no right to create anything is needed."""
+        with self.transaction("exclusive") as execute:
+            if not (self._create or execute(self.find_table, f"react_{part}").fetchall()):
+                raise UsageError(f"{self.name} holds no {part} of text-react.")
+            if not execute(self.find_table, "react_layouts").fetchall():
+                execute("CREATE TABLE react_layouts (part TEXT PRIMARY KEY, version INTEGER NOT NULL)")
+            found = execute("SELECT version FROM react_layouts WHERE part = ?", part).fetchone()
+            if found is None:
+                for statement in schema:
+                    execute(statement)
+                execute("INSERT INTO react_layouts VALUES (?, ?)", part, LAYOUT)
+            elif found[0] != LAYOUT:
+                raise StoreError(
+                    f"{self.name} holds {part} in format {found[0]}, and this release reads {LAYOUT}. "
+                    "Upgrade text-react."
+                )
+
+    @contextmanager
+    def transaction(self, mode: Mode) -> Iterator[Execute]:
+        try:
+            with self._slots:
+                connection = self._begin_on_live_connection(mode)
+                try:
+                    yield lambda sql, *values: connection.execute(sql.replace("?", self.placeholder), values)
+                    connection.execute("COMMIT")
+                except BaseException:
+                    connection.close()  # which rolls back, whatever state it is in
+                    raise
+                self._idle.append(connection)
+        except self.driver_error as error:
+            reason = " ".join(str(error).partition("\n")[0].split())
+            raise StoreError(f"{self.name} cannot be used: {reason}") from None
+
+    def _begin_on_live_connection(self, mode: Mode) -> Any:
+        """An idle connection may have been dropped. That shows here, where trying another is still safe."""
+        while True:
+            try:
+                connection, reused = self._idle.pop(), True
+            except IndexError:
+                connection, reused = self.connect(), False
+            try:
+                connection.execute(self.begin[mode])
+                return connection
+            except self.driver_error:
+                connection.close()
+                if not reused:
+                    raise
+
+
+def _close_all(connections: list[Any]) -> None:
+    with suppress(IndexError):  # another thread may take the last one
+        while True:
+            connections.pop().close()
+
+
+def _before_fork() -> None:
+    for database in list(_databases):
+        _close_all(database._idle)
+
+
+def _after_fork() -> None:
+    for database in _databases:
+        database._idle.clear()
+        database._slots = threading.Semaphore(database.max_connections)
+
+
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):  # a connection that two processes share loses data
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
+
+
+# A row for each event, and one for the session, which writers race for.
 SCHEMA = (
     """CREATE TABLE react_sessions (
     name TEXT PRIMARY KEY,
@@ -36,21 +138,7 @@ _LENGTH = f"SELECT length FROM react_sessions WHERE {_LIVE}"
 _READ = "SELECT event FROM react_events WHERE session = ? AND position BETWEEN ? AND ? ORDER BY position"
 
 
-def open_database(where: str | Path, create: bool = True) -> Database:
-    """A SQLite file's path, or a URL."""
-    if isinstance(where, Path) or "://" not in where:
-        return Sqlite(where, create)
-    url = normalised(where)
-    if url.startswith("sqlite"):
-        return Sqlite(sqlite_path(url), create)
-    if not url.startswith("postgres"):
-        raise UsageError("This needs a SQL database: sqlite:///FILE or postgresql://...")
-    from react.stores.postgres import Postgres
-
-    return Postgres(url, create)
-
-
-class SqlStore(LineStore):
+class SqlStore(JsonlStore):
     def __init__(self, database: Database, expire: float | None = None) -> None:
         self._database, self._expire = database, expire
         database.prepare("sessions", SCHEMA)

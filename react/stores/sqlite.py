@@ -1,5 +1,6 @@
 """A SQLite file that several processes may use at once."""
 
+import re
 import sqlite3
 import threading
 import time
@@ -9,11 +10,23 @@ from pathlib import Path
 from typing import ClassVar
 
 from react.errors import StoreError, UsageError
-from react.stores.database import Database, Mode
+from react.stores.sql import Database, Mode, SqlStore
 
-PATIENCE = 30  # seconds to wait for another writer
+BUSY_TIMEOUT = 30  # seconds to wait for another writer
 
 _creating = threading.Lock()  # closing a file would drop the locks that another thread has just taken on it
+
+
+def connect(url: str, expire: float | None, create: bool) -> SqlStore:
+    return SqlStore(database(url, create), expire)
+
+
+def database(url: str, create: bool) -> Database:
+    if not (found := re.fullmatch(r"sqlite:///([^\0]+)", url)) or re.search(r"\?\w+=", url):
+        raise UsageError(
+            "Write sqlite:///relative.db or sqlite:////absolute.db. A store's only option is ?expire=."
+        )
+    return Sqlite(found[1], create)
 
 
 class Sqlite(Database):
@@ -42,7 +55,9 @@ class Sqlite(Database):
         except OSError as error:
             reason = error.strerror if self._path.parent.exists() else "its folder does not exist"
             raise StoreError(f"{self.name} cannot be created: {reason}.") from error
-        connection = sqlite3.connect(self._path, PATIENCE, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self._path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
+        )
         try:
             if self._create:  # the switch is for good, so a file that may not be ours is spared it
                 _use_write_ahead_log(connection)
@@ -56,7 +71,7 @@ class Sqlite(Database):
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
     """When two processes switch a new file at once, SQLite fails one of them without waiting."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + BUSY_TIMEOUT
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")

@@ -17,8 +17,7 @@ import redis
 
 from react import ReactError, StoreError, UsageError, save_trace
 from react.events import Asked
-from react.stores import InProcessStore, open_store
-from react.stores.urls import seconds
+from react.stores import InProcessStore, open_store, seconds
 from tests.support.databases import PASSWORD
 from tests.support.doors import final, scripted
 

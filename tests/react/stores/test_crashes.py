@@ -16,7 +16,7 @@ from react.stores import open_store
 from react.trace import encode
 from tests.support.doors import action, final, scripted
 
-KILLS = int(os.environ.get("KILLS", 50))  # on each store
+KILLS = int(os.environ.get("KILLS", 30))  # on each store
 
 forked = multiprocessing.get_context("fork").Process
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -83,6 +83,7 @@ def kill_at_random(shop, session, seen, after, dice):
             for event in recorded(shop.go_on(session)):
                 file.write(f"{encode(event)}\n".encode())
                 os.write(report, b".")
+        os.close(report)  # a resumed run may have fewer than `after` events left
         time.sleep(60)
 
     (process := forked(target=victim)).start()

@@ -5,7 +5,7 @@ import pytest
 from react import Agent, SessionBusy
 from react.events import Asked, Message, Noted, Replied
 from react.stores import open_store
-from react.stores.lines import BLOCK
+from react.stores.jsonl import BLOCK
 from react.testing import ScriptedModel
 from react.tools import calculator, loan_payment
 

@@ -19,7 +19,7 @@ from react.trace import decode, encode
 BLOCK = 128  # part of the stored format
 
 
-class LineStore(ABC):
+class JsonlStore(ABC):
     """`append` and `read` for a store that can do the same with lines."""
 
     @abstractmethod
@@ -35,26 +35,26 @@ class LineStore(ABC):
     def append(
         self, session: str, position: int, events: Sequence[Event], after: float | None = None
     ) -> None:
-        lists = _Lists()
+        codec = _PrefixCodec()
         if position % BLOCK and any(map(_list_field, events)):
             start, lines = self.read_lines(checked_name(session), position % BLOCK)
             if start + len(lines) != position:
                 raise conflict(session, bool(lines))
             for line in lines:
                 if '"sent"' in line or '"tools"' in line:  # only to save time
-                    lists.unpack(session, line)
-        if lines := [lists.pack(number, event) for number, event in enumerate(events, position)]:
+                    codec.unpack(session, line)
+        if lines := [codec.pack(number, event) for number, event in enumerate(events, position)]:
             self.append_lines(checked_name(session), position, lines, after, events[-1].at)
 
     def read(self, session: str, last: int | None = None) -> tuple[int, list[Event]]:
         start, lines = self.read_lines(checked_name(session), None if last is None else last + BLOCK - 1)
         first = 0 if last is None else max(start + len(lines) - last, 0)
-        lists, early = _Lists(), first % BLOCK
-        return first, [lists.unpack(session, line) for line in lines[first - early - start :]][early:]
+        codec, early = _PrefixCodec(), first % BLOCK
+        return first, [codec.unpack(session, line) for line in lines[first - early - start :]][early:]
 
 
-class _Lists:
-    """The last list of each kind, as lines go by."""
+class _PrefixCodec:
+    """Remembers the last list of each kind, as lines go by."""
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[Any, ...]] = {}
