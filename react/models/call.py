@@ -1,211 +1,279 @@
-"""One model call from first request to reply, with no I/O: it yields what to send and reads the result."""
+"""One call to an endpoint, from the first request to the reply. It is a job, so it does no I/O."""
 
+import json
 import re
 import time
-from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from react.errors import ContextOverflow, ModelError, OutOfTime
 from react.events import Usage
-from react.models.base import Chunk, Piece, Reply, Request, Restart
-from react.models.dialect import GRAMMAR_FIELDS, Quirk, Wish
-from react.models.discovery import Survey
-from react.models.echo import EchoFilter, without_echo
-from react.models.exchange import Exchange, Pause, check_deadline
-from react.models.facts import Facts, Options
-from react.models.faults import UNREACHABLE, Fault
-from react.models.reading import Completion
-from react.models.room import Room
+from react.jobs import Job, Sleep
+from react.models.base import Chunk, Reply, Request, Restart
+from react.models.discovery import OLLAMA_WINDOW, Discovery, ServerInfo
+from react.models.errors import UNREACHABLE, ApiError, read_error
+from react.models.providers import PROVIDERS
+from react.models.request import HttpRequest, Options, Payload, check_deadline
+from react.models.response import ChatResponse, Output
 from react.text.escaping import printable
-from react.text.tokens import count_messages, count_tokens
-
-Step = Exchange | Pause | Piece
+from react.text.tokens import corrected, count_messages, count_tokens
 
 FIRST_PAUSE = 0.25  # seconds before a broken reply is asked for again
 REST = 60.0  # seconds for which an endpoint that was down comes after its fallbacks
 MAX_BLANKS = 3  # from a model that has never said anything
+SHORTEST_REPLY = 128  # tokens that a prompt must leave for the reply
+MARGIN = 1.1  # for the error of our token estimate
+_TEMPLATE_TOKENS = 16  # what a chat template adds to a message, at most
+_COUNTS_REPLY = re.compile(r"max_\w*tokens|(in|for) the (completion|output)|output tokens")
+_PROMPT_SIZE = re.compile(r"(\d{1,9}) (?:in the messages|input tokens|of text input|tokens from the input)")
 _ONLY_THINKING = re.compile(r"\s{0,16}(<think>((?!</think>).)*+(</think>)?\s*)?", re.DOTALL)
 _NO_THOUGHT = "some models refuse to show their reasoning: try thought=False"
 
 
 class ChatCall:
-    def __init__(self, options: Options, facts: Facts, request: Request) -> None:
-        self.options, self.facts, self.request = options, facts, request
-        self.room = Room(options, facts, request)
+    def __init__(self, options: Options, server: ServerInfo, request: Request) -> None:
+        self.options, self.server, self.request = options, server, request
+        self.window = Window(server, request)
         # On trial until a request works, so that a misread error does no lasting harm.
-        self.address, self.quirks = facts.address, facts.quirks
+        self.address, self.quirks, self.newest_quirk = server.address, server.quirks, ""
         self.failures = 0
-        self.remedy: Quirk | None = None
-        """The newest quirk on trial."""
         self.wasted: list[Usage] = []
         """What was paid for replies that had to be asked for again."""
 
-    def steps(self) -> Generator[Step, None, None]:
-        """Yields exchanges to carry out, pauses to wait for, and pieces to pass on. The last is the reply."""
+    def job(self) -> Job[None]:
+        """Its events are `Output`s, and the last one holds the reply."""
         yield from self._prepare()
         while True:
             check_deadline(self.request.deadline)
-            wish = self._wish()
-            body = wish.body(self.quirks)
-            last = body["messages"][-1] if wish.prefill else {}
-            completion = Completion(
-                self.address,
-                self.address.chat,
-                body,
-                self.request.deadline,
-                self.options.timeout,
-                self.options.max_retries - self.failures,
-                echo=EchoFilter(last["content"]) if last.get("role") == "assistant" else None,
-            )
-            yield completion
-            if fault := completion.conclude():
+            payload = self._payload()
+            response = yield from self._send(payload)
+            if error := response.conclude():
                 check_deadline(self.request.deadline)
                 try:
-                    yield from self._recover(completion, wish, fault)
+                    yield from self._recover(response, payload, error)
                 except (ModelError, OutOfTime):
-                    if fault.kind in ("busy", "quota", "key", "missing"):  # another prompt would fail too
-                        self.facts.rests_until = time.time() + REST
+                    if error.kind in ("busy", "quota", "key", "missing"):  # another prompt would fail too
+                        self.server.rests_until = time.time() + REST
                     raise
-            elif reply := self._accept(completion, wish):
-                if self.request.stream and not completion.shown:
-                    yield Chunk(reply.text, reply.thinking)
-                yield reply
+            elif reply := self._accept(response, payload):
+                if self.request.stream and not response.shown:
+                    yield Output(Chunk(reply.text, reply.thinking))
+                yield Output(reply)
                 return
-            if completion.usage or not fault:
-                self.wasted.append(self._usage(completion))
-            if completion.shown:
-                yield Restart()
+            if response.usage or not error:
+                self.wasted.append(self._usage(response))
+            if response.shown:
+                yield Output(Restart())
 
-    def _prepare(self) -> Iterator[Step]:
+    def _prepare(self) -> Job[None]:
         address = self.address
         if address.provider and not address.headers.keys() & {"authorization", "api-key", "x-api-key"}:
             raise ModelError(self._say(f"needs an API key: set {address.key_variable}, or pass api_key"))
-        survey = Survey(self.options, self.facts, self.request.deadline)
-        if not self.facts.surveyed:
-            yield from survey.once()
-        if not (yield from self.room.check(survey)):
+        discovery = Discovery(self.options, self.server, self.request.deadline)
+        if not self.server.discovered:
+            yield from discovery.once()
+        if not (yield from self.window.check(discovery)):
             check_deadline(self.request.deadline)
-            window = self.room.window
+            window = self.window.size
             raise ContextOverflow(self._say(f"would drop part of the prompt to fit {window} tokens"), window)
 
-    def _wish(self) -> Wish:
-        options, facts, request = self.options, self.facts, self.request
-        sampling = dict(request.sampling)
-        field = GRAMMAR_FIELDS.get(facts.server) if facts.grammar_fits else None
-        return Wish(
-            options.model,
-            request.messages,
-            request.stream,
-            sampling.pop("temperature", options.temperature),
-            self._limit(*self.wasted),
-            options.cache_control,
-            field(request.grammar) if field and request.grammar else {},
-            {**options.extra_body, **sampling},
-            request.prefill if facts.continues else None,
-            request.odds,
-        )
+    def _payload(self) -> Payload:
+        server, grammar = self.server, self.request.grammar
+        provider = PROVIDERS.get(server.name, self.address.provider)
+        fields = {}
+        if grammar and server.grammar_fits and provider and provider.grammar:
+            fields = json.loads(provider.grammar % json.dumps(grammar))
+        return Payload(self.options, self.request, self._limit(*self.wasted), fields, server.takes_prefill)
+
+    def _send(self, payload: Payload) -> Job[ChatResponse]:
+        body, address = payload.body(self.quirks), self.address
+        request = HttpRequest(address, address.chat, body, self.request.deadline, self.options.timeout)
+        request.retries = self.options.max_retries - self.failures
+        request.retry_if = lambda *error: read_error(*error).kind == "busy"
+        last = body["messages"][-1] if payload.prefill and self.request.prefill else {}
+        response = ChatResponse(request, last["content"] if last.get("role") == "assistant" else "")
+        yield from response.fetch()
+        return response
 
     def _limit(self, *spent: Usage) -> int:
-        limit = min(self.facts.limit, self.room.ceiling())
+        limit = min(self.server.max_tokens, self.window.ceiling())
         if self.request.max_tokens is not None:
             limit = min(limit, self.request.max_tokens - sum(usage.total_tokens for usage in spent))
         return max(limit, 1)
 
-    def _accept(self, completion: Completion, wish: Wish) -> Reply | None:
+    def _accept(self, response: ChatResponse, payload: Payload) -> Reply | None:
         """The reply, or None if asking again will get a better one."""
-        text, thinking, truncated = completion.text, completion.thinking, completion.truncated
-        if completion.echo:
-            if (added := without_echo(text, completion.echo.prefill)) is None:
-                self.facts.continues = False  # or an echoed call would be run again
+        text, thinking, truncated = response.text, response.thinking, response.truncated
+        if response.prefill:
+            if (added := response.without_echo(text)) is None:
+                self.server.takes_prefill = False  # or an echoed call would be run again
                 return None
             text = added
         if self.request.odds:  # a token or two shows nothing about how the model replies
-            self.facts.address = self.address
-            if self.remedy in ("few_logprobs", "no_logprobs"):
-                self.facts.quirks |= {self.remedy}
-            return Reply(text, thinking, truncated, completion.usage, odds=completion.odds)
-        self._learn(completion, text, thinking)
-        self._check_not_refused(completion, text)
-        if thinking and not text.strip() and wish.grammar and not self.facts.grammar_fits:
+            self.server.address = self.address
+            if self.newest_quirk in ("few_logprobs", "no_logprobs"):
+                self.server.quirks |= {self.newest_quirk}
+            return Reply(text, thinking, truncated, response.usage, odds=response.odds)
+        self._learn(response, text, thinking)
+        self._check_not_refused(response, text)
+        if thinking and not text.strip() and payload.grammar_fields and not self.server.grammar_fits:
             return None  # the grammar bound the thinking, and is now switched off
-        if truncated and self.facts.starts_in_thinking and not thinking and "</think>" not in text:
+        if truncated and self.server.starts_in_thinking and not thinking and "</think>" not in text:
             text, thinking = "", text
-        if truncated and self._worth_a_higher_limit(completion, text, wish.limit):
+        if truncated and self._worth_a_higher_limit(response, text, payload.max_tokens):
             return None
         if not self.wasted:
-            return Reply(text, thinking, truncated, completion.usage)
-        usage = sum(self.wasted, self._usage(completion))
+            return Reply(text, thinking, truncated, response.usage)
+        usage = sum(self.wasted, self._usage(response))
         return Reply(text, thinking, truncated, usage, requests=len(self.wasted) + 1)
 
-    def _worth_a_higher_limit(self, completion: Completion, text: str, limit: int) -> bool:
+    def _worth_a_higher_limit(self, response: ChatResponse, text: str, limit: int) -> bool:
         """When thinking took most of the limit, later calls get more. An empty reply is asked for again."""
-        usage, empty = self._usage(completion), _ONLY_THINKING.fullmatch(text) is not None
+        usage, empty = self._usage(response), _ONLY_THINKING.fullmatch(text) is not None
         if empty or 4 * count_tokens(text.rpartition("</think>")[2]) < usage.completion_tokens:
-            self.facts.limit = max(self.facts.limit, min(max(4 * limit, 4096), self.facts.highest_limit))
+            self.server.max_tokens = max(
+                self.server.max_tokens, min(max(4 * limit, 4096), self.server.highest_limit)
+            )
         return empty and self._limit(*self.wasted, usage) > limit
 
-    def _learn(self, completion: Completion, text: str, thinking: str) -> None:
-        facts = self.facts
-        facts.address, facts.rests_until = self.address, 0.0
-        facts.quirks |= self.quirks
-        if completion.fingerprint == "fp_ollama" and not facts.server:
-            facts.server, facts.drops_messages = "ollama", True
-        if completion.usage:
-            self.room.learn(completion.usage.prompt_tokens)
-        if "think>" in text or (thinking and facts.server == "llamacpp"):
-            facts.grammar_fits = False
-            facts.starts_in_thinking |= "</think>" in text and "<think>" not in text
-        elif facts.grammar_fits is None and text and completion.finish == "stop":
-            facts.grammar_fits = True
-        if text or thinking or completion.finish != "stop":
-            facts.blanks = None
-        elif facts.blanks is not None:
-            facts.blanks += 1
+    def _learn(self, response: ChatResponse, text: str, thinking: str) -> None:
+        server = self.server
+        server.address, server.rests_until = self.address, 0.0
+        server.quirks |= self.quirks
+        if response.fingerprint == "fp_ollama" and not server.name:
+            server.name, server.drops_messages = "ollama", True
+        if response.usage:
+            self.window.learn(response.usage.prompt_tokens)
+        if "think>" in text or (thinking and server.name == "llamacpp"):
+            server.grammar_fits = False
+            server.starts_in_thinking |= "</think>" in text and "<think>" not in text
+        elif server.grammar_fits is None and text and response.finish == "stop":
+            server.grammar_fits = True
+        if text or thinking or response.finish != "stop":
+            server.blanks = None
+        elif server.blanks is not None:
+            server.blanks += 1
 
-    def _check_not_refused(self, completion: Completion, text: str) -> None:
-        if completion.finish in ("content_filter", "refusal") or completion.refusal:
+    def _check_not_refused(self, response: ChatResponse, text: str) -> None:
+        if response.finish in ("content_filter", "refusal") or response.refusal:
             what = "had its reply stopped by a content filter"
             if not text.strip():
                 what = f"refused to reply, or a content filter stopped it ({_NO_THOUGHT})"
-            raise ModelError(self._say(what, completion.refusal))
-        if (self.facts.blanks or 0) >= MAX_BLANKS:
+            raise ModelError(self._say(what, response.refusal))
+        if (self.server.blanks or 0) >= MAX_BLANKS:
             raise ModelError(self._say(f"gives only empty replies ({_NO_THOUGHT})"))
 
-    def _recover(self, completion: Completion, wish: Wish, fault: Fault) -> Iterator[Pause]:
+    def _recover(self, response: ChatResponse, payload: Payload, error: ApiError) -> Job[None]:
         """Change something so that another request is worth sending, or raise."""
-        if completion.failure == "late":
+        if response.failure == "late":
             raise OutOfTime("The wait that the endpoint needs would pass the time limit.")
-        if completion.failure == "silent":
+        if response.failure == "silent":
             raise ModelError(self._say(f"sent nothing for {self.options.timeout:g} s"))
-        if not completion.status:
-            raise ModelError(self._say(UNREACHABLE, completion.detail))
-        if fault.kind in ("overflow", "allowance"):
-            if not self.room.shrink(wish.limit, fault):
-                raise ContextOverflow(self._say(fault.advice(), fault.message), self.facts.window)
-        elif fault.kind == "busy" and completion.status < 300 and self.failures < self.options.max_retries:
+        if not response.status:
+            raise ModelError(self._say(UNREACHABLE, response.detail))
+        if error.kind in ("overflow", "allowance"):
+            if not self.window.shrink(payload.max_tokens, error):
+                raise ContextOverflow(self._say(error.advice(), error.message), self.server.window)
+        elif error.kind == "busy" and response.status < 300 and self.failures < self.options.max_retries:
             pause = FIRST_PAUSE * 2 ** min(self.failures, 5)  # the SDK has already retried any other status
             self.failures += 1
             check_deadline(self.request.deadline, pause)
-            yield Pause(pause)
-        elif not self._adapt(wish, fault):
-            raise ModelError(self._say(fault.advice(self.address.key_variable), fault.message))
+            yield Sleep(pause)
+        elif not self._adapt(payload, error):
+            raise ModelError(self._say(error.advice(self.address.key_variable), error.message))
 
-    def _adapt(self, wish: Wish, fault: Fault) -> bool:
-        if fault.kind == "missing" and not self.address.url.path:
+    def _adapt(self, payload: Payload, error: ApiError) -> bool:
+        if error.kind == "missing" and not self.address.url.path:
             self.address = replace(self.address, url=self.address.url._replace(path="/v1"))
             return True
-        quirk = wish.remedy(fault, self.quirks) if fault.kind == "refusal" else None
-        if quirk in ("no_max_tokens", "no_max_completion_tokens") and (allowed := fault.below(wish.limit)):
-            self.room.highest_limit = self.facts.highest_limit = allowed  # the value was at fault
+        quirk = None
+        if error.kind == "refusal":
+            quirk = payload.remedy(error.status, f"{error.param} {error.message}", self.quirks)
+        if quirk in ("no_max_tokens", "no_max_completion_tokens") and (
+            allowed := error.below(payload.max_tokens)
+        ):
+            self.window.highest_limit = self.server.highest_limit = allowed  # the value was at fault
         elif quirk:
-            self.quirks, self.remedy = self.quirks | {quirk}, quirk
+            self.quirks, self.newest_quirk = self.quirks | {quirk}, quirk
         return quirk is not None
 
-    def _usage(self, completion: Completion) -> Usage:
-        written = completion.thinking + completion.text
-        return completion.usage or Usage(count_messages(self.request.messages), count_tokens(written))
+    def _usage(self, response: ChatResponse) -> Usage:
+        written = response.thinking + response.text
+        return response.usage or Usage(count_messages(self.request.messages), count_tokens(written))
 
     def _say(self, what: str, quote: str = "") -> str:
         """One line that is safe to show: a server's words may hold our key, or terminal codes."""
         quote = printable(" ".join(self.address.redact(quote[:10_000]).split())[:300])
         return f"{self.options.model} at {self.address} {what}{': ' + quote if quote else '.'}"
+
+
+class Window:
+    """Fits one call's prompt and reply into the context window."""
+
+    def __init__(self, server: ServerInfo, request: Request) -> None:
+        self.server, self.messages = server, request.messages
+        self.highest_limit = server.highest_limit
+        self._estimate = 0
+        self._prompt = 0
+        """Its tokens. Not counted while the window is far away."""
+
+    @property
+    def size(self) -> int | None:
+        return self.server.window or (OLLAMA_WINDOW if self.server.drops_messages else None)
+
+    def ceiling(self) -> int:
+        """The highest token limit that the endpoint and the window allow."""
+        if window := self.server.window:
+            return min(self.highest_limit, max(window - self._prompt, SHORTEST_REPLY))
+        return self.highest_limit
+
+    def check(self, discovery: Discovery) -> Job[bool]:
+        """False if the server would take the prompt and silently drop part of it."""
+        server = self.server
+        if server.has_dry_run:  # no estimate is safe for every tokenizer
+            self._count()
+            if (most := self._at_most()) and most + 4 * SHORTEST_REPLY <= (self.size or 0):
+                self._prompt = min(self._prompt, most)
+                return True
+            if (exact := (yield from discovery.dry_run(self.messages))) is None:
+                return False
+            if exact:
+                self._prompt = exact
+                return server.window is None or server.window - exact >= SHORTEST_REPLY
+        if server.name == "ollama" and server.drops_messages and server.window is None:
+            yield from discovery.read_ollama()
+        size = self.size
+        if size and 3 * sum(len(m["content"]) + 4 for m in self.messages) + server.max_tokens > size:
+            self._count()
+        return not (size and server.drops_messages and size - self._prompt < SHORTEST_REPLY)
+
+    def shrink(self, limit: int, overflow: ApiError) -> bool:
+        """Some servers count the reply's limit with the prompt. True if a lower limit may be enough."""
+        self.server.narrow(overflow.window)
+        self._count()
+        if stated := _PROMPT_SIZE.search(overflow.message):
+            self._prompt = max(self._prompt, int(stated[1]))
+        left = self.server.window - self._prompt if self.server.window else limit
+        self.highest_limit = left if left < limit else limit // 2
+        counts_reply = overflow.kind == "allowance" or _COUNTS_REPLY.search(overflow.message)
+        return bool(counts_reply) and self.highest_limit >= SHORTEST_REPLY
+
+    def learn(self, prompt_tokens: int) -> None:
+        if self._estimate:
+            self.server.scale = corrected(self.server.scale, self._estimate, prompt_tokens)
+        if self.server.has_dry_run:
+            self.server.counted = list(self.messages), prompt_tokens
+
+    def _count(self) -> None:
+        self._estimate = self._estimate or count_messages(self.messages)
+        self._prompt = max(self._prompt, round(self._estimate * max(self.server.scale, 1) * MARGIN))
+
+    def _at_most(self) -> int | None:
+        """A token is at least a byte, and what the server has counted needs no guess."""
+        if self.server.counted is None:
+            return None
+        known, size = self.server.counted
+        if list(self.messages[: len(known)]) != known:
+            known, size = [], SHORTEST_REPLY
+        return size + sum(
+            len(m["content"].encode(errors="replace")) + _TEMPLATE_TOKENS for m in self.messages[len(known) :]
+        )

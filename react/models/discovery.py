@@ -2,14 +2,16 @@
 
 import re
 import time
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from react.models.dialect import GRAMMAR_FIELDS
-from react.models.exchange import Exchange, Pause, check_deadline, count, dig, items
-from react.models.facts import Facts, Options
-from react.models.providers import PROVIDERS
+from react.events import Message
+from react.jobs import Job, Sleep
+from react.models.errors import count, dig, items, read_error
+from react.models.providers import PROVIDERS, Address
+from react.models.request import HttpRequest, Options, check_deadline
+from react.models.response import Response
 
 PATIENCE = 2.0  # seconds for one question
 OLLAMA_WINDOW = 4096  # its default on most machines
@@ -35,78 +37,123 @@ def parameters_in(name: object) -> float:
 
 
 @dataclass(slots=True)
-class Survey:
+class ServerInfo:
+    """What an endpoint has learned. Calls share it without a lock: at worst, two learn the same thing."""
+
+    address: Address
+    max_tokens: int
+    """The limit to ask for."""
+    highest_limit: int
+    window: int | None = None
+    quirks: frozenset[str] = frozenset()
+
+    name: str = ""
+    """The server's program, as in `PROVIDERS`."""
+    discovered: bool = False
+    discovering: bool = False
+    parameters: float = 0
+    """The model's size."""
+    drops_messages: bool = False
+    """It shortens a long prompt without a word."""
+    has_dry_run: bool = False
+    """It can be asked whether a prompt fits."""
+    counted: tuple[Sequence[Message], int] | None = field(default=None, repr=False)
+    """The newest prompt of such a server, and its exact size."""
+    scale: float = 1.0
+    """The server's count of a prompt's tokens, over our estimate."""
+
+    grammar_fits: bool | None = None
+    """Whether a grammar leaves the model's thinking free. None until something shows it."""
+    takes_prefill: bool = False
+    """The model is tiny, and its server lets it continue a reply."""
+    starts_in_thinking: bool = False
+    """Its chat template opens `<think>`, so text is thinking until `</think>`."""
+    blanks: int | None = 0
+    """Empty replies so far. None once the model has said anything."""
+    rests_until: float = 0.0
+    """It was down, and until this `time.time()` its fallbacks go first."""
+
+    def narrow(self, window: int | None) -> None:
+        if window:
+            self.window = min(window, self.window or window)
+
+
+@dataclass(slots=True)
+class Discovery:
     options: Options
-    facts: Facts
+    server: ServerInfo
     deadline: float | None
     _failure: str = ""
 
-    def once(self) -> Iterator[Exchange | Pause]:
+    def once(self) -> Job[None]:
         """Of many runs that start together, one asks and the others wait for it."""
-        facts, pause = self.facts, 0.01
-        while facts.surveying and pause < 2 * PATIENCE:
+        server, pause = self.server, 0.01
+        while server.discovering and pause < 2 * PATIENCE:
             check_deadline(self.deadline, pause)
-            yield Pause(pause)
+            yield Sleep(pause)
             pause *= 1.5
-        if facts.surveyed:
+        if server.discovered:
             return
-        facts.surveying = True
+        server.discovering = True
         try:
-            yield from self._survey()
+            yield from self._discover()
             check_deadline(self.deadline)
-            facts.surveyed = self._failure != "unreachable"  # it may be up by the next call
+            server.discovered = self._failure != "unreachable"  # it may be up by the next call
         finally:
-            facts.surveying = False
+            server.discovering = False
 
-    def _survey(self) -> Iterator[Exchange]:
-        facts, provider = self.facts, self.facts.address.provider
-        if provider == PROVIDERS["fireworks"]:
-            facts.server = "fireworks"
+    def _discover(self) -> Job[None]:
+        server, provider = self.server, self.server.address.provider
         if provider and not provider.lists_window:
             return
         told = yield from self._read_list()
-        if provider or facts.server in ("vllm", "sglang"):
+        if provider or server.name in ("vllm", "sglang"):
             return
-        if facts.server == "llamacpp" or not told:
+        if server.name == "llamacpp" or not told:
             told = yield from self._read_llamacpp()
-        if not (told or facts.server) and (yield from self.read_ollama()) and facts.drops_messages:
-            version = dig((yield from self._ask(facts.address.root("/api/version"))), "version")
-            facts.can_rehearse = [int(part) for part in re.findall(r"\d{1,4}", str(version))] >= [0, 13]
-            if not facts.parameters:  # it is not loaded yet
-                self._ollama_entries(dig((yield from self._ask(facts.address.root("/api/tags"))), "models"))
-        if not (told or facts.server):
+        if not (told or server.name) and (yield from self.read_ollama()) and server.drops_messages:
+            version = dig((yield from self._ask(server.address.root("/api/version"))), "version")
+            server.has_dry_run = [int(part) for part in re.findall(r"\d{1,4}", str(version))] >= [0, 13]
+            if not server.parameters:  # it is not loaded yet
+                self._ollama_entries(dig((yield from self._ask(server.address.root("/api/tags"))), "models"))
+        if not (told or server.name):
             yield from self._read_lm_studio()
 
-    def _read_list(self) -> Generator[Exchange, None, bool]:
-        address = self.facts.address
+    def _read_list(self) -> Job[bool]:
+        address = self.server.address
         listed = yield from self._ask(address.models)
         entries = items(dig(listed, "data"))
         entry = next(
             (e for e in entries if self.options.model in (dig(e, "id"), *items(dig(e, "aliases")))), None
         )
         owner = dig(entry or dig(entries, 0), "owned_by")
-        if isinstance(owner, str) and owner in GRAMMAR_FIELDS:
-            self.facts.server = owner
+        if (
+            isinstance(owner, str)
+            and owner in PROVIDERS
+            and PROVIDERS[owner].grammar
+            and not address.provider
+        ):
+            self.server.name = owner
             if entry is None and len(entries) == 1:  # such a server may answer to any name
                 entry = entries[0]
         exact = count(dig(entry, "meta", "n_params"))  # llama.cpp
-        self.facts.continues = 0 < exact <= TINY
-        self.facts.parameters = exact or parameters_in(dig(entry, "root"))  # vLLM's name behind an alias
+        self.server.takes_prefill = 0 < exact <= TINY
+        self.server.parameters = exact or parameters_in(dig(entry, "root"))  # vLLM's name behind an alias
         window = next(filter(None, (count(dig(entry, *path)) for path in _WINDOW_FIELDS)), 0)
-        self.facts.narrow(window)
-        if dig(entry, "top_provider") is not None or address.provider == PROVIDERS["openrouter"]:
-            self.facts.drops_messages = 0 < window <= 8192
+        self.server.narrow(window)
+        if dig(entry, "top_provider") is not None:  # OpenRouter
+            self.server.drops_messages = 0 < window <= 8192
         return window > 0
 
-    def _read_llamacpp(self) -> Generator[Exchange, None, bool]:
-        facts = self.facts
-        props = yield from self._ask(facts.address.root("/props"))
+    def _read_llamacpp(self) -> Job[bool]:
+        server = self.server
+        props = yield from self._ask(server.address.root("/props"))
         if dig(props, "role") == "router":
-            props = yield from self._ask(facts.address.root("/props", model=self.options.model))
+            props = yield from self._ask(server.address.root("/props", model=self.options.model))
         if not (window := count(dig(props, "default_generation_settings", "n_ctx"))):
             return False
-        facts.server = "llamacpp"
-        facts.narrow(window)
+        server.name = "llamacpp"
+        server.narrow(window)
         template = dig(props, "chat_template")
         if isinstance(template, str) and _THINKING_TEMPLATE.search(template):
             # A template with thinking switched off closes the tag itself.
@@ -115,44 +162,59 @@ class Survey:
                 "messages": [{"role": "user", "content": "?"}],
                 **self.options.extra_body,
             }
-            rendered = yield from self._ask(facts.address.root("/apply-template"), body)
+            rendered = yield from self._ask(server.address.root("/apply-template"), body)
             if str(dig(rendered, "prompt")).rstrip().endswith("</think>"):
-                facts.grammar_fits = True
+                server.grammar_fits = True
         elif template:
-            facts.grammar_fits = True
+            server.grammar_fits = True
         return True
 
-    def read_ollama(self) -> Generator[Exchange, None, bool]:
+    def read_ollama(self) -> Job[bool]:
         """Ollama tells the window only of a model that is loaded."""
-        loaded = dig((yield from self._ask(self.facts.address.root("/api/ps"))), "models")
+        loaded = dig((yield from self._ask(self.server.address.root("/api/ps"))), "models")
         if not isinstance(loaded, list):
             return False
-        self.facts.server = "ollama"
-        self.facts.drops_messages = not self.options.model.endswith((":cloud", "-cloud"))
+        self.server.name = "ollama"
+        self.server.drops_messages = not self.options.model.endswith((":cloud", "-cloud"))
         for entry in self._ollama_entries(loaded):
-            self.facts.narrow(count(dig(entry, "context_length")) or OLLAMA_WINDOW)
+            self.server.narrow(count(dig(entry, "context_length")) or OLLAMA_WINDOW)
         return True
+
+    def dry_run(self, messages: Sequence[Message]) -> Job[int | None]:
+        """The prompt's exact size, 0 if Ollama does not tell, or None if it does not fit.
+
+        This loads the model and fills the prompt cache, so the real request starts at once.
+        """
+        address, body = self.server.address, {"model": self.options.model, "messages": list(messages)}
+        request = body | {"stream": False, "truncate": False, "options": {"num_predict": 1}}
+        response = Response(
+            HttpRequest(address, address.root("/api/chat"), request, self.deadline, self.options.timeout)
+        )
+        yield from response.fetch()
+        yield from self.read_ollama()
+        size = count(dig(response.json(), "prompt_eval_count"))
+        return size if size or read_error(response.status, response.json()).kind != "overflow" else None
 
     def _ollama_entries(self, listed: Any) -> list[Any]:
         names = (self.options.model.lower(), f"{self.options.model.lower()}:latest")
         ours = [e for e in items(listed) if str(dig(e, "name") or dig(e, "model")).lower() in names]
-        self.facts.parameters = (
-            parameters_in(dig(ours, 0, "details", "parameter_size")) or self.facts.parameters
+        self.server.parameters = (
+            parameters_in(dig(ours, 0, "details", "parameter_size")) or self.server.parameters
         )
         return ours
 
-    def _read_lm_studio(self) -> Iterator[Exchange]:
-        listed = yield from self._ask(self.facts.address.root("/api/v1/models"))
+    def _read_lm_studio(self) -> Job[None]:
+        listed = yield from self._ask(self.server.address.root("/api/v1/models"))
         for entry in items(dig(listed, "models")):
             for instance in items(dig(entry, "loaded_instances")):
                 if self.options.model in (dig(entry, "key"), dig(instance, "id")):
-                    self.facts.narrow(count(dig(instance, "config", "context_length")))
+                    self.server.narrow(count(dig(instance, "config", "context_length")))
 
-    def _ask(self, url: str, body: dict[str, Any] | None = None) -> Generator[Exchange, None, Any]:
+    def _ask(self, url: str, body: dict[str, Any] | None = None) -> Job[Any]:
         if self._failure in ("unreachable", "silent", "late"):
             return None
         deadline = min(time.monotonic() + PATIENCE, self.deadline or float("inf"))
-        exchange = Exchange(self.facts.address, url, body, deadline)
-        yield exchange
-        self._failure = exchange.failure
-        return exchange.json() if exchange.status == 200 else None
+        response = Response(HttpRequest(self.server.address, url, body, deadline))
+        yield from response.fetch()
+        self._failure = response.failure
+        return response.json() if response.status == 200 else None

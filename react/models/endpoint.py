@@ -1,20 +1,24 @@
-"""A model behind any OpenAI-compatible URL."""
+"""A model behind any OpenAI-compatible URL, and the models to fall back on."""
 
+import copy
 import hashlib
 import json
 import time
 from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from contextlib import aclosing, closing
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
-from react.errors import UsageError
-from react.models.base import Model, Piece, Prices, Profile, Request
+from react.drivers import asynchronous, blocking
+from react.errors import ContextOverflow, ModelError, OutOfTime, UsageError
+from react.jobs import Complete, Job
+from react.models.base import Chunk, Model, Piece, Prices, Profile, Reply, Request, Restart
 from react.models.call import ChatCall
-from react.models.discovery import parameters_in
-from react.models.exchange import Exchange, Pause, count
-from react.models.facts import Facts, Options
-from react.models.fallback import Attempts
+from react.models.discovery import ServerInfo, parameters_in
+from react.models.errors import count
 from react.models.providers import default_url, locate, split_provider
+from react.models.request import Options
+from react.models.response import Output
 
 HIGHEST_LIMIT = 65_536  # that thinking can raise `max_tokens` to
 SMALL = 10e9  # parameters. A "9B" model may have 9.7 billion.
@@ -73,16 +77,9 @@ class Endpoint:
         for name in ("max_tokens", "max_completion_tokens"):  # or they would override the run's caps
             max_tokens = count(extra.pop(name, None)) or max_tokens
         self._options = Options(self.name, temperature, extra, cache_control, max_retries, timeout)
-        self._facts = Facts(address, max_tokens, max(max_tokens, HIGHEST_LIMIT), window)
-        shape = [
-            self.name,
-            address.url.query,
-            temperature,
-            max_tokens,
-            window,
-            extra,
-            {**(extra_headers or {})},
-        ]
+        self._server = ServerInfo(address, max_tokens, max(max_tokens, HIGHEST_LIMIT), window)
+        headers = dict(extra_headers or {})
+        shape = [self.name, address.url.query, temperature, max_tokens, window, extra, headers]
         digest = hashlib.sha256(json.dumps(shape, sort_keys=True, default=repr).encode()).hexdigest()
         self.identity = f"{self.base_url} {digest}"
         """Stands for all that shapes its replies, for the reply cache."""
@@ -104,79 +101,68 @@ class Endpoint:
     @property
     def profile(self) -> Profile:
         """From its name until the first request, and then from what the server told."""
-        return Profile(small=0 < (self._facts.parameters or parameters_in(self.name)) < SMALL)
+        return Profile(small=0 < (self._server.parameters or parameters_in(self.name)) < SMALL)
 
     @property
     def window(self) -> int | None:
-        return self._facts.window
+        return self._server.window
 
     @window.setter
     def window(self, tokens: int | None) -> None:
-        self._facts.window = tokens
+        self._server.window = tokens
 
     def complete(self, request: Request) -> Generator[Piece, None, None]:
-        return self._complete_any(request) if self.fallbacks else self._complete(request)
+        with closing(blocking.drive(self._job(request))) as outputs:
+            for output in outputs:
+                yield cast(Output, output).piece
 
-    def acomplete(self, request: Request) -> AsyncGenerator[Piece, None]:
-        return self._acomplete_any(request) if self.fallbacks else self._acomplete(request)
+    async def acomplete(self, request: Request) -> AsyncGenerator[Piece, None]:
+        async with aclosing(asynchronous.drive(self._job(request))) as outputs:
+            async for output in outputs:
+                yield cast(Output, output).piece
 
-    def _in_order(self) -> list[Model]:
+    def _job(self, request: Request) -> Job[None]:
+        if not self.fallbacks:
+            return (yield from ChatCall(self._options, self._server, request).job())
+
         def rests(model: Model) -> bool:
-            return isinstance(model, Endpoint) and model._facts.rests_until > time.time()
+            return isinstance(model, Endpoint) and model._server.rests_until > time.time()
 
-        return sorted([self, *self.fallbacks], key=rests)
+        alone = copy.copy(self)  # it shares what is learned
+        alone.fallbacks = []
+        failures: list[Exception] = []
+        for model in sorted([alone, *self.fallbacks], key=rests):
+            relay = _Relay(None if model is alone else model)
+            try:
+                yield Complete(model, request, relay)
+                return None
+            except ContextOverflow:
+                raise  # the engine shortens the prompt
+            except (ModelError, OutOfTime) as error:
+                failures.append(error)
+            if relay.shown:
+                yield Output(Restart())
+        if isinstance(failures[-1], OutOfTime):
+            raise failures[-1]
+        raise ModelError("Every model failed. " + " | ".join(map(str, failures)))
 
-    def _complete_any(self, request: Request) -> Generator[Piece, None, None]:
-        attempts = Attempts(self)
-        for model in self._in_order():
-            source = self._complete(request) if model is self else model.complete(request)
-            with attempts.next() as restart, closing(source):
-                yield from restart
-                for item in source:
-                    yield attempts.passing(item, model)
-                return
-        raise attempts.error()
 
-    async def _acomplete_any(self, request: Request) -> AsyncGenerator[Piece, None]:
-        attempts = Attempts(self)
-        for model in self._in_order():
-            source = self._acomplete(request) if model is self else model.acomplete(request)
-            with attempts.next() as restart:
-                async with aclosing(source):
-                    for marker in restart:
-                        yield marker
-                    async for item in source:
-                        yield attempts.passing(item, model)
-                return
-        raise attempts.error()
+@dataclass(slots=True)
+class _Relay:
+    """Passes a reply on. A fallback's gets that model's name and prices."""
 
-    def _complete(self, request: Request) -> Generator[Piece, None, None]:
-        from react.models.transport import perform  # importing openai takes half a second
+    fallback: Model | None
+    shown: bool = False
+    has_enough: bool = False
 
-        with closing(ChatCall(self._options, self._facts, request).steps()) as steps:
-            for step in steps:
-                if isinstance(step, Exchange):
-                    yield from perform(step)
-                elif isinstance(step, Pause):
-                    time.sleep(step.seconds)
-                else:
-                    yield step
-
-    async def _acomplete(self, request: Request) -> AsyncGenerator[Piece, None]:
-        import asyncio
-
-        from react.models.transport import aperform
-
-        with closing(ChatCall(self._options, self._facts, request).steps()) as steps:
-            for step in steps:
-                if isinstance(step, Exchange):
-                    async with aclosing(aperform(step)) as chunks:
-                        async for chunk in chunks:
-                            yield chunk
-                elif isinstance(step, Pause):
-                    await asyncio.sleep(step.seconds)
-                else:
-                    yield step
+    def hear(self, piece: Piece) -> list[Output]:
+        self.shown = isinstance(piece, Chunk)
+        if (model := self.fallback) is not None and isinstance(piece, Reply):
+            usage = piece.usage
+            if usage and usage.cost is None and model.prices:
+                usage = replace(usage, cost=model.prices.cost(usage))
+            piece = replace(piece, model=piece.model or model.name, usage=usage)
+        return [Output(piece)]
 
 
 def _checked(extra_body: Mapping[str, Any]) -> dict[str, Any]:

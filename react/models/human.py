@@ -10,7 +10,7 @@ from rich.console import Console
 from react.errors import ModelError
 from react.events import Message
 from react.models.base import Prices, Reply, Request
-from react.models.exchange import check_deadline
+from react.models.request import check_deadline
 from react.text.escaping import printable
 
 _STYLES = {"system": "magenta", "user": "green", "assistant": "cyan"}

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from urllib.parse import SplitResult, parse_qsl, unquote, unquote_to_bytes, urlencode, urlsplit
 
 from react.errors import UsageError
@@ -19,6 +18,8 @@ class Provider:
     """Other hosts of the same service, as a pattern."""
     lists_window: bool = False
     """Whether its list of models is worth fetching."""
+    grammar: str = ""
+    """The fields of a request that carry a GBNF grammar, as JSON with %s in its place."""
 
     def owns(self, url: SplitResult) -> bool:
         hosts = self.domain or re.escape(urlsplit(self.url).hostname or "")
@@ -27,9 +28,13 @@ class Provider:
 
 PROVIDERS = {
     "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-    "azure": Provider("", "AZURE_OPENAI_API_KEY", r".+\.openai\.azure\.com"),
+    "azure": Provider("", "AZURE_OPENAI_API_KEY", r".+\.(openai|services\.ai)\.azure\.com"),
     "deepseek": Provider("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
-    "fireworks": Provider("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
+    "fireworks": Provider(
+        "https://api.fireworks.ai/inference/v1",
+        "FIREWORKS_API_KEY",
+        grammar='{"response_format": {"type": "grammar", "grammar": %s}}',
+    ),
     "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
     "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", lists_window=True),
     "mistral": Provider("https://api.mistral.ai/v1", "MISTRAL_API_KEY", lists_window=True),
@@ -41,11 +46,11 @@ PROVIDERS = {
         r"(dashscope(-intl|-us)?|.+\.maas)\.aliyuncs\.com",
     ),
     "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY"),
-    "llamacpp": Provider("http://localhost:8080/v1"),
+    "llamacpp": Provider("http://localhost:8080/v1", grammar='{"grammar": %s}'),
     "lmstudio": Provider("http://localhost:1234/v1"),
     "ollama": Provider("http://localhost:11434/v1"),
-    "sglang": Provider("http://localhost:30000/v1"),
-    "vllm": Provider("http://localhost:8000/v1"),
+    "sglang": Provider("http://localhost:30000/v1", grammar='{"ebnf": %s}'),
+    "vllm": Provider("http://localhost:8000/v1", grammar='{"structured_outputs": {"grammar": %s}}'),
 }
 PROVIDERS["dashscope"] = PROVIDERS["qwen"]
 
@@ -68,11 +73,11 @@ class Address:
     def __str__(self) -> str:
         return f"{self.url.scheme}://{self.url.netloc}{self.url.path}"
 
-    @cached_property
+    @property
     def loopback(self) -> bool:
         return _LOOPBACK.fullmatch(self.url.hostname or "") is not None
 
-    @cached_property
+    @property
     def chat(self) -> str:
         return self._api("/chat/completions")
 

@@ -6,12 +6,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from react.drivers import blocking
 from react.errors import ModelError, UsageError
 from react.models.base import Model
 from react.models.endpoint import Endpoint
-from react.models.exchange import Exchange, dig, items
-from react.models.faults import UNREACHABLE, Fault
+from react.models.errors import UNREACHABLE, ApiError, dig, items
 from react.models.providers import PROVIDERS, Address, ambient_url, locate, split_provider
+from react.models.request import HttpRequest
+from react.models.response import Response
 from react.text.escaping import printable
 
 _WAYS = (
@@ -59,14 +61,12 @@ def _is_local(name: str) -> bool:
 
 
 def _only_model(address: Address) -> str:
-    from react.models.transport import perform
-
-    listing = Exchange(address, address.models, deadline=time.monotonic() + 10)
-    list(perform(listing))
+    listing = Response(HttpRequest(address, address.models, deadline=time.monotonic() + 10))
+    blocking.finish(listing.fetch())
     if not listing.status:
         raise ModelError(f"{address} {UNREACHABLE}.")
-    if (fault := Fault(listing.status, "")).kind == "key":
-        raise ModelError(f"{address} {fault.advice(address.key_variable)}.")
+    if (error := ApiError(listing.status, "")).kind == "key":
+        raise ModelError(f"{address} {error.advice(address.key_variable)}.")
     names = [
         name for entry in items(dig(listing.json(), "data")) if isinstance(name := dig(entry, "id"), str)
     ]

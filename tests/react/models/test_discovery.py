@@ -5,8 +5,9 @@ import pytest
 from react import Endpoint
 from react.models.base import Request
 from react.models.call import ChatCall
-from react.models.facts import Facts, Options
+from react.models.discovery import ServerInfo
 from react.models.providers import PROVIDERS, locate
+from react.models.request import Options
 from tests.support.server import ADD, FIVE, HANG_UP, SILENCE, Raw, Say, error
 
 
@@ -71,9 +72,11 @@ def test_any_answer_to_a_probe_is_fine(answer, serve, ask, monkeypatch):
 def test_fireworks_is_known_by_its_host_and_hosts_that_tell_nothing_are_not_asked():
     def first_request(name):
         address = locate(PROVIDERS[name].url, "key")
-        facts = Facts(address, 10, 10, grammar_fits=True)
+        server = ServerInfo(address, 10, 10, grammar_fits=True)
         request = Request([{"role": "user", "content": "Hi"}], grammar="G")
-        return next(ChatCall(Options("m", 0, {}, False, 0, 1), facts, request).steps())  # no I/O happens here
+        return next(
+            ChatCall(Options("m", 0, {}, False, 0, 1), server, request).job()
+        ).request  # no I/O happens here
 
     assert first_request("fireworks").body["response_format"] == {"type": "grammar", "grammar": "G"}
     assert first_request("openai").body.keys() == {"model", "messages", "temperature", "max_tokens"}

@@ -12,7 +12,7 @@ import pytest
 
 from react.errors import ContextOverflow, ModelError, UsageError
 from react.events import Replied
-from react.models import weights
+from react.models import local
 from react.models.base import Request
 from react.models.resolve import resolve_model
 
@@ -25,7 +25,7 @@ SMALL = "local:SmolLM2-135M-Instruct"
     "name", ["SmolLM2-135M-Instruct", "smollm2-135m", "huggingfacetb/smollm2-135m-instruct"]
 )
 def test_short_names(name):
-    assert weights.repository(name) == "HuggingFaceTB/SmolLM2-135M-Instruct"
+    assert local.repository(name) == "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.mark.parametrize("name", ["local:nope", "local:../../etc"])
@@ -57,7 +57,7 @@ def test_another_family_is_refused():
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("REACT_CACHE", str(tmp_path))
-    monkeypatch.setattr(weights, "_download", lambda repo: tmp_path)
+    monkeypatch.setattr(local, "_download", lambda repo: tmp_path)
     return tmp_path
 
 
@@ -68,7 +68,7 @@ def test_an_interrupted_conversion_leaves_nothing(cache, monkeypatch):
 
     monkeypatch.setattr("react.models.convert.convert", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        weights.prepared("a/b")
+        local.prepared("a/b")
     assert {path.suffix for path in cache.iterdir()} <= {".lock"}
 
 
@@ -81,7 +81,7 @@ def test_a_model_is_prepared_once(cache, monkeypatch):
 
     monkeypatch.setattr("react.models.convert.convert", slow)
     with ThreadPoolExecutor() as pool:
-        (path,) = set(pool.map(weights.prepared, ["a/b"] * 3))
+        (path,) = set(pool.map(local.prepared, ["a/b"] * 3))
     assert (path.parent, path.read_bytes(), len(conversions)) == (cache, b"GGUF", 1)
 
 

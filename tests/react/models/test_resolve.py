@@ -70,8 +70,7 @@ def test_a_login_in_the_url_becomes_a_header():
 
 
 def test_a_missing_key_is_named_before_anything_is_sent(ask, monkeypatch):
-    for name in ("perform", "aperform"):
-        monkeypatch.setattr(f"react.models.transport.{name}", None)
+    monkeypatch.setattr("react.models.http.Transport", None)
     with pytest.raises(ModelError, match="set DEEPSEEK_API_KEY"):
         ask("deepseek:deepseek-chat")
 

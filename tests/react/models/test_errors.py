@@ -10,7 +10,7 @@ from react.errors import ModelError
 from react.events import Replied
 from react.models.base import Prices, Request
 from react.models.call import REST
-from react.models.faults import read_fault
+from react.models.errors import read_error
 from tests.support.server import ADD, FIVE, HANG_UP, Raw, Say, broken, delta, error, sse
 
 pytestmark = pytest.mark.usefixtures("no_pauses")
@@ -95,8 +95,8 @@ def test_a_lasting_failure_is_named_at_once(name, serve, ask):
 
 def test_insufficient_quota_is_only_throttling_at_dashscope():
     body = {"error": {"code": "insufficient_quota", "message": "You exceeded your current quota."}}
-    assert read_fault(429, body, "dashscope.aliyuncs.com").kind == "busy"
-    assert read_fault(429, body, "api.openai.com").kind == "quota"
+    assert read_error(429, body, "dashscope.aliyuncs.com").kind == "busy"
+    assert read_error(429, body, "api.openai.com").kind == "quota"
 
 
 def test_a_server_that_is_down(serve, ask):

@@ -11,6 +11,7 @@ import pytest
 from react import Agent, Endpoint
 from react.errors import ModelError
 from react.events import Delta
+from react.models.http import POOL_SIZE, _pools
 from tests.support.server import FIVE, SILENCE, Raw, Say, broken, error, keep_alive
 
 # Each of these goes on for a minute or more.
@@ -65,6 +66,22 @@ def test_one_connection_serves_a_whole_run(serve, ask):
     server = serve("", "", FIVE)
     ask(server)
     assert (len(server.requests), server.connections) == (3, 1)
+
+
+def test_many_slow_requests_are_all_under_way_at_once(serve):
+    server = serve(then=SILENCE)
+
+    async def main():
+        agent = Agent(Endpoint("m", server.url))
+        tasks = [asyncio.create_task(agent.arun("Hi")) for _ in range(3 * POOL_SIZE)]
+        while len(server.requests) < len(tasks):
+            await asyncio.sleep(0.005)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        return [pool.requests for pool in _pools[asyncio.get_running_loop()]]
+
+    assert asyncio.run(main()) == [0, 0, 0]
 
 
 def test_credentials_follow_a_redirect_only_within_the_origin(serve, ask):

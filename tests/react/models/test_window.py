@@ -34,6 +34,7 @@ OVERFLOWS = {
     "llama.cpp in a stream": sse(
         b'error: {"message": "exceeds the available context size", "n_ctx": 2000}\n\n'
     ),
+    "vllm": error(400, "The prompt (length 2500) is longer than the maximum model length of 2000."),
     "lm studio": Raw({"error": "The number of tokens to keep is greater than the context length."}),
 }
 

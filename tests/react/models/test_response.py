@@ -11,7 +11,8 @@ from react.errors import ModelError
 from react.events import Delta, Rejected, Replied, Usage
 from react.models.base import Prices
 from react.models.providers import locate
-from react.models.reading import Completion
+from react.models.request import HttpRequest
+from react.models.response import ChatResponse
 from tests.support.server import ADD, FIVE, Raw, Say, delta, error, sse
 
 MUSING = 'I could write\nAction: add\nAction Input: {"a": 9, "b": 9}\nbut no.'
@@ -200,7 +201,8 @@ def test_where_the_network_splits_a_stream_does_not_matter(pieces, newline, size
         json.dumps(delta({}, "stop"))
     ]
     data = "".join(f"data: {event}{newline * 2}" for event in events).encode()
-    completion = Completion(locate("http://localhost"), "", status=200)
+    completion = ChatResponse(HttpRequest(locate("http://localhost"), ""))
+    completion.hear(200)
     chunks = [completion.feed(data[start : start + size]) for start in range(0, len(data), size)]
     assert completion.conclude() is None
     assert completion.text == "".join(chunk.text for chunk in chunks if chunk) == "".join(pieces)
@@ -224,7 +226,8 @@ JSON = st.recursive(
     st.sampled_from([200, 400]),
 )
 def test_any_json_is_a_reply_or_a_fault(value, form, status):
-    completion = Completion(locate("http://localhost"), "", status=status)
+    completion = ChatResponse(HttpRequest(locate("http://localhost"), ""))
+    completion.hear(status)
     completion.feed((form % json.dumps(value)).encode())
     fault = completion.conclude()
     assert fault.advice() if fault else isinstance(completion.text, str)

@@ -1,57 +1,98 @@
-"""Read a completion from bytes, whether it comes as server-sent events or as one JSON document."""
+"""Read a response from bytes, whether it comes as server-sent events or as one JSON document."""
 
 import json
 import math
 import re
 import time
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from react.events import Usage
-from react.models.base import CUT_OFF, Chunk
-from react.models.echo import EchoFilter
-from react.models.exchange import MAX_BYTES, Exchange, count, dig, items, load
-from react.models.faults import Fault, read_fault
+from react.events import Event, Usage
+from react.jobs import Complete, Job
+from react.models.base import CUT_OFF, Chunk, Piece
+from react.models.errors import ApiError, count, dig, items, load, read_error
+from react.models.request import HttpRequest
 from react.text.escaping import encodable
 
+MAX_BYTES = 64 * 2**20
 LINGER = 0.2  # seconds to wait after [DONE] for the end of the response, which keeps its connection usable
 _EVENT_STREAM = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry|error|):")
 _OWN_ACTION = re.compile(r"^[ \t*]*Action[ \t*]*:|<tool_call>", re.MULTILINE)
 _MARKED = re.compile(r"Action:|Final Answer:|<tool_call>|<function")
 
 
-@dataclass(slots=True)
-class Completion(Exchange):
-    """The response's own bytes say which form it has, since servers ignore `stream` and mislabel both."""
+@dataclass(frozen=True, slots=True)
+class Output(Event):
+    """A piece of a reply, as a job hands it to whoever drives it."""
 
-    echo: EchoFilter | None = None
-    """Set if the request ends with a prefill."""
-    finish: str = ""
-    usage: Usage | None = None
-    fingerprint: str = ""
-    refusal: str = ""
-    odds: dict[str, float] = field(default_factory=dict)
-    shown: bool = False
-    """Whether any chunk was handed out."""
+    piece: Piece
 
-    _texts: list[str] = field(default_factory=list)
-    _thoughts: list[str] = field(default_factory=list)
-    _calls: dict[Any, list[str]] = field(default_factory=dict)
-    _fault: Fault | None = None
-    _done: bool = False
-    _streaming: bool = False
-    _error_follows: bool = False
-    _unread: str = ""
-    _size: int = 0
-    _progress_at: float = 0.0
+
+class Response:
+    """What comes back for a request. It listens to the transport, which gives the status and then bytes."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.request = request
+        self.status = 0
+        self.failure = self.detail = ""
+        """Those of a `NetworkError`."""
+        self.has_enough = False
+        self.received = bytearray()
+
+    def fetch(self) -> Job[None]:
+        from react.models.http import NetworkError, Transport  # importing openai takes half a second
+
+        try:
+            yield Complete(Transport(), self.request, self)
+        except NetworkError as error:
+            self.failure, self.detail = error.args
+
+    def hear(self, piece: int | bytes) -> Sequence[Event]:
+        if isinstance(piece, int):
+            self.status = piece
+        elif chunk := self.feed(piece):
+            return [Output(chunk)]
+        return ()
+
+    def feed(self, data: bytes) -> Chunk | None:
+        self.received += data
+        self.has_enough = len(self.received) > MAX_BYTES
+        return None
+
+    def json(self) -> Any:
+        return load(self.received.decode("utf-8-sig", "replace"))
+
+
+class ChatResponse(Response):
+    """Its own bytes say which form it has, since servers ignore `stream` and mislabel both."""
+
+    def __init__(self, request: HttpRequest, prefill: str = "") -> None:
+        super().__init__(request)
+        self.prefill = prefill.strip()
+        self.finish = self.fingerprint = self.refusal = ""
+        self.usage: Usage | None = None
+        self.odds: dict[str, float] = {}
+        self.shown = False
+        """Whether any chunk was handed out."""
+
+        self._texts: list[str] = []
+        self._thoughts: list[str] = []
+        self._calls: dict[Any, list[str]] = {}
+        self._error: ApiError | None = None
+        self._done = self._streaming = self._error_follows = False
+        self._unread = ""
+        self._held = "" if self.prefill else None
+        self._size = 0
+        self._progress_at = 0.0
 
     def feed(self, data: bytes) -> Chunk | None:
         self._size += len(data)
         if self._done or self._size > MAX_BYTES:
-            self.finished = True
+            self.has_enough = True
             return None
         self.received += data
-        self._streaming = self._streaming or _EVENT_STREAM.match(self.received, 0, 2**16) is not None
+        self._streaming |= self.status < 300 and bool(_EVENT_STREAM.match(self.received, 0, 2**16))
         texts, thoughts = len(self._texts), len(self._thoughts)
         if self._streaming and (end := max(data.rfind(b"\n"), data.rfind(b"\r")) + 1):
             lines, self.received = self.received[: end - len(data) or None], bytearray(data[end:])
@@ -62,29 +103,40 @@ class Completion(Exchange):
             self._progress_at = now
             return self._show(chunk)
         self._progress_at = self._progress_at or now
-        if now - self._progress_at > self.timeout:  # keep-alives defeat the socket's own timeout
-            self.failure, self.finished = "silent", True
+        if now - self._progress_at > self.request.timeout:  # keep-alives defeat the socket's own timeout
+            self.failure, self.has_enough = "silent", True
         return None
 
     def _show(self, chunk: Chunk) -> Chunk | None:
-        if self.echo:
-            chunk = Chunk(self.echo.passing(chunk.text), chunk.thinking)
+        """Text is held until an echo of the prefill has gone by, or an answer of its own begins."""
+        if self._held is not None:
+            held = (self._held + chunk.text).lstrip()
+            past = not self.prefill.startswith(held) and (
+                held.startswith(self.prefill) or "Final Answer:" in held
+            )
+            chunk = Chunk((past and self.without_echo(held)) or "", chunk.thinking)
+            self._held = None if chunk.text else held
             if not (chunk.text or chunk.thinking):
                 return None
         self.shown = True
         return chunk
 
-    def conclude(self) -> Fault | None:
+    def without_echo(self, text: str) -> str | None:
+        """What the model added, since a server may send the prefill back. None if that cannot be told."""
+        added = text.lstrip().removeprefix(self.prefill).lstrip()
+        return None if "\nObservation: " in added.partition("Final Answer:")[0] else added
+
+    def conclude(self) -> ApiError | None:
         """Read what is left. None means that the reply is whole."""
         if self._size > MAX_BYTES:
-            return Fault(410, f"a reply of more than {MAX_BYTES >> 20} MiB")
-        fault = self._end_stream() if self._streaming else self._read_document()
-        if fault and fault.kind == "tool_call":
-            self._texts = [_attempted_call(fault.generation or "")]
-        elif fault and fault.kind == "cut":
+            return ApiError(410, f"a reply of more than {MAX_BYTES >> 20} MiB")
+        error = self._end_stream() if self._streaming else self._read_document()
+        if error and error.kind == "tool_call":
+            self._texts = [_attempted_call(error.generation or "")]
+        elif error and error.kind == "cut":
             self.finish = "length"
         else:
-            return fault
+            return error
         return None
 
     @property
@@ -109,22 +161,22 @@ class Completion(Exchange):
     def _holds_a_reply(self) -> bool:
         return bool(self.finish or any(self._texts) or self._calls or self.refusal)
 
-    def _end_stream(self) -> Fault | None:
+    def _end_stream(self) -> ApiError | None:
         self._read_lines(self.received)
         whole = self.finish or (self._done and self._holds_a_reply)
-        return self._fault or (None if whole else Fault(200, "a stream that broke off"))
+        return self._error or (None if whole else ApiError(200, "a stream that broke off"))
 
-    def _read_document(self) -> Fault | None:
+    def _read_document(self) -> ApiError | None:
         text = self.received.decode("utf-8-sig", "replace").strip()
         if self.status >= 300 or text.startswith("<"):
-            return read_fault(self.status, text, self.address.url.hostname or "")
+            return read_error(self.status, text, self.request.address.url.hostname or "")
         if (document := load(text)) is None:
-            return Fault(200, "a body that is not whole JSON" if text else "an empty body")
+            return ApiError(200, "a body that is not whole JSON" if text else "an empty body")
         self._read_event(document)
-        if self._fault or self._holds_a_reply:
-            return self._fault
-        fault = read_fault(200, document)
-        return fault if fault.message else Fault(200, "a body with no reply in it")
+        if self._error or self._holds_a_reply:
+            return self._error
+        error = read_error(200, document)
+        return error if error.message else ApiError(200, "a body with no reply in it")
 
     def _read_lines(self, lines: bytearray) -> None:
         for line in lines.splitlines():
@@ -134,20 +186,20 @@ class Completion(Exchange):
             elif name == "event":
                 self._error_follows = value.strip() == "error"
             elif name == "error":  # older llama.cpp
-                self._fail(read_fault(200, value.strip()))
+                self._fail(read_error(200, value.strip()))
             elif not line and self._unread:
-                self._fail(Fault(200, "a stream with an event that is not JSON"))
+                self._fail(ApiError(200, "a stream with an event that is not JSON"))
 
     def _read_data(self, data: str) -> None:
         if data == "[DONE]":
             self._done = True
-            self.deadline = min(time.monotonic() + LINGER, self.deadline or math.inf)
+            self.request.deadline = min(time.monotonic() + LINGER, self.request.deadline or math.inf)
         elif self._error_follows:
-            self._fail(read_fault(200, data))
+            self._fail(read_error(200, data))
         elif (event := load(self._unread + data)) is None:
             if self._unread or data.startswith("{"):  # an event may span lines; other text is a keep-alive
                 self._unread += data
-                self.finished |= len(self._unread) > 2**16
+                self.has_enough |= len(self._unread) > 2**16
         elif not self._done:
             self._unread = ""
             self._read_event(event)
@@ -160,9 +212,9 @@ class Completion(Exchange):
         if usage := event.get("usage") or (groq and dig(groq, "usage")):
             self.usage = _read_usage(usage) or self.usage
         if event.get("error") or event.get("object") == "error":
-            self._fail(read_fault(200, event))
+            self._fail(read_error(200, event))
         elif error := dig(choice, "error") or (groq and dig(groq, "error")):
-            self._fail(read_fault(200, error))
+            self._fail(read_error(200, error))
         elif isinstance(choice, dict):
             self.fingerprint = event.get("system_fingerprint") or self.fingerprint
             self.finish = str(choice.get("finish_reason") or self.finish).lower()
@@ -170,7 +222,7 @@ class Completion(Exchange):
             if isinstance(message := choice.get("delta") or choice.get("message"), dict):
                 self._read_message(message)
             if self.finish in ("error", "abort", "insufficient_system_resource"):
-                self._fail(Fault(200, f"a reply that ended in {self.finish!r}"))
+                self._fail(ApiError(200, f"a reply that ended in {self.finish!r}"))
 
     def _read_message(self, message: dict[str, Any]) -> None:
         content = message.get("content")
@@ -201,8 +253,8 @@ class Completion(Exchange):
         if arguments is not None:
             parts.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
 
-    def _fail(self, fault: Fault) -> None:
-        self._fault, self.finished = self._fault or fault, True
+    def _fail(self, error: ApiError) -> None:
+        self._error, self.has_enough = self._error or error, True
 
 
 def _attempted_call(generation: str) -> str:
