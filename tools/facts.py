@@ -89,12 +89,20 @@ class Facts:
         if (owner := _name(user)) is None:
             raise UsageError(f"A user is named by a string, an integer or a UUID, not {user!r:.60}.")
         with self._database.transaction("write") as execute:
-            return int(execute("DELETE FROM react_facts WHERE owner = ?", owner).rowcount)
+            return int(
+                execute(
+                    "DELETE FROM react_facts WHERE owner = ? OR substr(owner, 1, ?) = ?",
+                    owner,
+                    len(owner) + 1,
+                    f"{owner}\n",
+                ).rowcount
+            )
 
     def _owner(self, context: Context) -> str:
         if (owner := _name(context.get(self._key))) is None:
             raise ToolError(say("facts.no_user", key=repr(self._key)))
-        return owner
+        # `react serve` sets this where it has several keys, whose holders must not read each other's facts.
+        return f"{owner}\n{context['api_key_id']}" if "api_key_id" in context else owner
 
     @functools.cached_property
     def _database(self) -> Database:

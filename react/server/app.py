@@ -13,13 +13,15 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from react.agent import Agent
-from react.server import limits
-from react.server.failures import Failure
-from react.server.guard import Guard, read_body
-from react.server.reply import Completion, Json, Writer, event
+from react.errors import StoreError
+from react.server.access import Guard, read_body
 from react.server.request import ChatRequest
+from react.server.response import Completion, Failure, Json, Writer, event
+from react.server.retries import Sender
 from react.server.service import Service
 
+MAX_BODY_BYTES = 4 * 2**20
+MAX_REQUESTS = 1000
 HEARTBEAT_SECONDS = 1.0
 _STREAM_HEADERS = {"cache-control": "no-cache", "x-accel-buffering": "no"}  # so that no proxy holds it back
 
@@ -31,18 +33,23 @@ def create_app(
     *,
     keys: Iterable[str] = (),
     context: Mapping[str, Any] | None = None,
-    max_body: int = limits.MAX_BODY_BYTES,
-    max_requests: int = limits.MAX_REQUESTS,
+    max_body: int = MAX_BODY_BYTES,
+    max_requests: int = MAX_REQUESTS,
 ) -> Starlette:
     """An ASGI application. Without `keys` it must listen only on loopback. `app.state.runs` are its tasks."""
-    api = _Api(Service(agent, context), Guard(keys), agent.assembly.model.name, max_body, max_requests)
+    guard = Guard(keys)
+    api = _Api(
+        Service(agent, context, guard.several_keys), guard, agent.assembly.model.name, max_body, max_requests
+    )
     routes = [
         Route("/v1/chat/completions", api.complete, methods=["POST"]),
         Route("/v1/models", api.models),
         Route("/v1/models/{name:path}", api.models),
         Route("/health", _health),
     ]
-    app = Starlette(routes=routes, exception_handlers={Failure: _refuse, HTTPException: _refuse})
+    app = Starlette(
+        routes=routes, exception_handlers=dict.fromkeys([Failure, StoreError, HTTPException], _refuse)
+    )
     app.state.runs = api.runs
     return app
 
@@ -65,9 +72,12 @@ class _Api:
         return _json(model)
 
     async def complete(self, request: Request) -> Response:
-        caller = self._guard.caller(request)
-        chat = ChatRequest.read(await self._admit(request))
-        work, writer = self._start(request, chat, caller), Writer(self._model)
+        attempts = request.headers.get("x-stainless-retry-count", "0")  # as OpenAI's clients send it
+        sender = Sender(
+            self._guard.caller(request), request.headers.get("idempotency-key", ""), attempts != "0"
+        )
+        chat = await self._admit(request, sender)
+        work, writer = self._start(request, chat, sender), Writer(self._model)
         # A stream begins a little late, so that most errors can still have their HTTP status.
         await asyncio.wait([work], timeout=HEARTBEAT_SECONDS if chat.stream else None)
         if not work.done():
@@ -80,20 +90,23 @@ class _Api:
             writer.opening() + _ending(work, writer, chat), 200, _STREAM_HEADERS, "text/event-stream"
         )
 
-    async def _admit(self, request: Request) -> bytes:
-        if self._uploads + len(self.runs) >= self._max_requests:
-            message = f"The server is at its limit of {self._max_requests} requests at once. Try again."
-            raise Failure(429, "rate_limit_exceeded", message)
-        self._uploads += 1
-        try:
-            return await read_body(request, self._max_body)
-        finally:
-            self._uploads -= 1
+    async def _admit(self, request: Request, sender: Sender) -> ChatRequest:
+        if self._uploads < self._max_requests:
+            self._uploads += 1
+            try:
+                chat = ChatRequest.read(await read_body(request, self._max_body))
+                if len(self.runs) < self._max_requests:
+                    return chat
+                await self._service.turn_away(chat, sender)
+            finally:
+                self._uploads -= 1
+        message = f"The server is at its limit of {self._max_requests} requests at once. Try again."
+        raise Failure(429, "rate_limit_exceeded", message)
 
-    def _start(self, request: Request, chat: ChatRequest, caller: str) -> Work:
+    def _start(self, request: Request, chat: ChatRequest, sender: Sender) -> Work:
         async def run() -> Completion | Failure:
             try:
-                return await self._service.complete(chat, caller)
+                return await self._service.complete(chat, sender)
             except Exception as error:
                 return Failure.of(error)
 

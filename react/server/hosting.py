@@ -6,13 +6,13 @@ import socket
 from contextlib import suppress
 
 from react.errors import UsageError, needs_extra
-from react.server import limits
-from react.server.guard import is_loopback
+from react.server.access import is_loopback
 
 with needs_extra("serve"):
     import uvicorn
     from starlette.applications import Starlette
 
+GRACE_SECONDS = 20.0
 OPEN_FILES = 10_000  # each run holds two sockets, and the usual limit is 1,024 or less
 
 
@@ -35,7 +35,7 @@ def url_of(listener: socket.socket) -> str:
 class Host(uvicorn.Server):
     """When told to stop it takes no new requests, and gives the runs `grace` seconds to end."""
 
-    def __init__(self, app: Starlette, grace: float = limits.GRACE_SECONDS, access_log: bool = False) -> None:
+    def __init__(self, app: Starlette, grace: float = GRACE_SECONDS, access_log: bool = False) -> None:
         config = uvicorn.Config(
             app,
             log_level="info" if access_log else "warning",

@@ -1,12 +1,14 @@
 """Read a chat-completions request, and refuse what cannot be honoured."""
 
+import hashlib
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from react.server import limits
-from react.server.failures import Failure, invalid
+from react.server.response import Failure, invalid
 
+MAX_MESSAGES, MAX_TOOLS = 4096, 512
 # Fields that would change the reply and are not supported, each with the values that ask for nothing.
 _UNSUPPORTED: dict[str, tuple[Any, ...]] = {
     "n": (1,),
@@ -57,9 +59,9 @@ class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
-class ChatRequest(BaseModel):
-    messages: list[dict[str, Any]] = Field(max_length=limits.MAX_MESSAGES)
-    tools: list[ClientTool] = Field([], max_length=limits.MAX_TOOLS)
+class ChatRequest(BaseModel, extra="allow"):
+    messages: list[dict[str, Any]] = Field(max_length=MAX_MESSAGES)
+    tools: list[ClientTool] = Field([], max_length=MAX_TOOLS)
     tool_choice: Literal["none", "auto", "required"] | ToolChoice = "auto"
     parallel_tool_calls: bool = True
     response_format: ResponseFormat = ResponseFormat(type="text")
@@ -73,6 +75,7 @@ class ChatRequest(BaseModel):
     seed: int | None = None
     presence_penalty: _Penalty | None = None
     frequency_penalty: _Penalty | None = None
+    user: Any = None
     session: str | None = Field(None, min_length=1, max_length=128)
     """Our one addition: the server keeps the history under this name."""
 
@@ -96,6 +99,12 @@ class ChatRequest(BaseModel):
                 advice = "Use tools and tool_choice." if name.startswith("function") else "Leave it out."
                 raise Failure(400, "unsupported_parameter", f"{name} is not supported. {advice}", name)
         return body
+
+    @property
+    def digest(self) -> str:
+        """The same for a request that is sent again, streamed or not."""
+        fields = self.model_dump(exclude={"stream", "stream_options"})
+        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
     @property
     def sampling(self) -> dict[str, Any]:

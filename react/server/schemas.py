@@ -8,8 +8,10 @@ from typing import Any
 from react.errors import ReactError
 from react.schema.json_schema import Schema, flatten
 from react.schema.signature import MAX_DEPTH
-from react.server import limits
-from react.server.failures import invalid
+from react.server.response import invalid
+
+MAX_SCHEMA_VALUES = 100_000  # with every `$ref` written out, as the prompt needs them
+MAX_SCHEMA_DEPTH = 64
 
 
 @contextmanager
@@ -17,8 +19,8 @@ def checking(param: str, schemas: Iterable[Schema]) -> Iterator[None]:
     """Refuse schemas that are too large, and any that make the block fail."""
     depths = (depth for schema in schemas for depth in _depths(schema, schema, 0, ()))
     try:
-        for count, depth in enumerate(islice(depths, limits.MAX_SCHEMA_VALUES + 1)):
-            if count == limits.MAX_SCHEMA_VALUES or depth > limits.MAX_SCHEMA_DEPTH:
+        for count, depth in enumerate(islice(depths, MAX_SCHEMA_VALUES + 1)):
+            if count == MAX_SCHEMA_VALUES or depth > MAX_SCHEMA_DEPTH:
                 raise invalid(param, f"{param}: the JSON Schema is too large or too deeply nested.")
         yield
     except ReactError:  # such as a broken template, which is no fault of the schema

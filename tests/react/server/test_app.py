@@ -10,7 +10,7 @@ import pytest
 
 from react import Agent, Endpoint
 from react.errors import ContextOverflow, ModelError, UsageError
-from react.server import app, create_app, limits
+from react.server import access, app, create_app
 from react.testing import ScriptedModel
 from tests.support.served import function, served, until
 from tests.support.server import SILENCE, Server
@@ -123,7 +123,7 @@ def test_with_a_key_everything_but_health_needs_it():
 
 
 def test_a_large_or_stalled_body_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "UPLOAD_SECONDS", 0.1)
+    monkeypatch.setattr(access, "UPLOAD_SECONDS", 0.1)
 
     def stalling():
         yield b"{"

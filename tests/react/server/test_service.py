@@ -6,10 +6,12 @@ import openai
 import pytest
 
 from react import Agent, tool
+from react.middleware import cache_tools
 from react.models.base import Reply
-from react.server import asides
+from react.server import steps
 from react.stores import InProcessStore
 from react.testing import ScriptedModel
+from react.tools import Facts
 from tests.support.served import function, served
 
 WEATHER, TIME = function("weather", city="string"), function("time")
@@ -93,13 +95,53 @@ def test_own_steps_stay_unseen_and_another_replica_remembers_them(replies):
     assert prompt(model).index("receipt-77") < prompt(model).index("Observation: cold")
 
 
-def test_own_steps_in_memory_are_bounded(monkeypatch):
-    monkeypatch.setattr(asides, "KEPT_IN_MEMORY", 2)
-    agent = Agent(ScriptedModel([f"{CHARGE}\n{OSLO}"] * 4), [charging()[0]])
-    with served(agent) as server:
-        for _ in range(4):
-            server.ask(QUESTION, tools=[WEATHER])
-    assert len(agent.assembly.store.sessions()) == 2
+@pytest.mark.parametrize(("read_only", "kept"), [(True, 2), (False, 4)])
+def test_only_steps_that_changed_nothing_are_dropped_from_memory(read_only, kept, monkeypatch):
+    monkeypatch.setattr(steps, "KEPT_IN_MEMORY", 2)
+    model, store = ScriptedModel([*[f"{CHARGE}\n{OSLO}"] * 4, "Final Answer: Done."]), InProcessStore()
+    with served(Agent(model, [charging(read_only=read_only)[0]], store=store)) as server:
+        first, *_ = [server.ask(QUESTION, tools=[WEATHER]) for _ in range(4)]
+        assert sum(info.name.startswith("served-steps/") for info in store.sessions()) == kept
+        server.ask(answered(first, "cold"), tools=[WEATHER])
+    assert ("receipt-77" in prompt(model)) == (not read_only)
+
+
+def test_a_server_that_has_lost_a_write_of_this_turn_does_not_go_on():
+    charge, charged = charging()
+    model = ScriptedModel([f"{CHARGE}\n{OSLO}", "Final Answer: Hello."])
+    with served(Agent(model, [charge])) as one, served(Agent(model, [charge])) as restarted:
+        messages = answered(one.ask(QUESTION, tools=[WEATHER]), "cold")
+        with pytest.raises(openai.ConflictError, match="no longer knows"):
+            restarted.ask(messages, tools=[WEATHER])
+        later = restarted.ask([*messages, {"role": "user", "content": "Hello?"}], tools=[WEATHER])
+    assert (later.choices[0].message.content, charged) == ("Hello.", [1])
+
+
+def test_a_write_behind_an_earlier_answer_is_known_only_in_that_conversation():
+    model = ScriptedModel([CHARGE, *["Final Answer: Done."] * 5])
+    with served(Agent(model, [charging()[0]]), keys=["one", "two"]) as server:
+        server.ask(QUESTION)
+        answer = {"role": "assistant", "content": [{"type": "text", "text": "Done.\n"}]}
+
+        def knows(key="one", first=QUESTION[0], **fields):
+            messages = [first, answer, {"role": "user", "content": "Thanks."}]
+            assert server.post({"authorization": f"Bearer {key}"}, messages=messages, **fields).is_success
+            return "receipt-77" in prompt(model)
+
+        assert knows()
+        assert not (knows("two") or knows(user="other") or knows(first={"role": "user", "content": "Hi."}))
+
+
+def test_each_key_has_its_own_facts_and_cached_results(tmp_path):
+    facts, recall = Facts(tmp_path / "facts.db"), ["Action: recall\nAction Input: {}", "Final Answer: So."]
+    model = ScriptedModel(['Action: remember\nAction Input: {"fact": "I keep bees"}', *recall * 3])
+    agent = Agent(model, facts.tools, middleware=[cache_tools()])
+    with served(agent, keys=["one", "two"], context={"user": "app"}) as server:
+        server.ask("Remember: I keep bees")
+        for key in ("two", "one"):
+            server.post({"authorization": f"Bearer {key}"})
+            assert ("bees" in prompt(model)) == (key == "one")
+    assert (facts.erase("ap"), facts.erase("app")) == (0, 1)
 
 
 def test_no_call_overtakes_another():

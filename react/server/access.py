@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from starlette.requests import ClientDisconnect, Request
 
 from react.errors import UsageError
-from react.server import limits
-from react.server.failures import Failure
+from react.server.response import Failure
+
+UPLOAD_SECONDS = 30.0
 
 
 class Guard:
@@ -19,9 +20,10 @@ class Guard:
             raise UsageError("A key must be printable ASCII, not empty, and with no space at either end.")
         # The time that it takes to look up a digest tells nothing about a key.
         self._callers = set(map(_digest, keys))
+        self.several_keys = len(self._callers) > 1
 
     def caller(self, request: Request) -> str:
-        """A name for the request's key, under which its sessions are kept."""
+        """A name for the request's key, under which all that is kept for it goes."""
         if self._callers:
             scheme, _, key = request.headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or (caller := _digest(key.strip())) not in self._callers:
@@ -48,7 +50,7 @@ async def read_body(request: Request, limit: int) -> bytes:
         raise too_large
     body = bytearray()
     try:
-        async with asyncio.timeout(limits.UPLOAD_SECONDS):
+        async with asyncio.timeout(UPLOAD_SECONDS):
             async for piece in request.stream():
                 body += piece
                 if len(body) > limit:
