@@ -38,7 +38,7 @@ class HiddenSteps:
         self._thoughts: OrderedDict[str, tuple[str, bool]] = OrderedDict()
 
     async def keep_for_call(self, caller: str, steps: Sequence[Observed], wrote: bool, thought: str) -> str:
-        """Returns the id for the first call handed over. With its thought, the prompt only grows at the end."""
+        """Returns the id for the first call handed over. With its thought, the prompt only grows."""
         name = _name(caller, handed := call_id("w" if wrote else "s" if steps else ""))
         if steps:
             await asyncio.to_thread(self._store.append, name, 0, steps)
