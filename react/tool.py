@@ -3,14 +3,17 @@
 import inspect
 import itertools
 import json
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MethodType
 from typing import Any, TypedDict, Unpack, overload
 
 from react.errors import UsageError
 
-MAX_YIELDED = 10_000
+MAX_KEPT = 10_000
+"""Items of an iterator that are kept for the model. The rest are still run, and counted."""
+MAX_YIELDED = 1_000_000
+"""An iterator that goes on for longer is taken to be endless."""
 
 
 class Context(Mapping[str, Any]):
@@ -145,27 +148,93 @@ def by_name(candidates: Iterable[ToolLike]) -> dict[str, Tool]:
 def read_out(function: Callable[[], Any]) -> Any:
     """A generator or a cursor does its work only as it is read, so reading it is part of the call."""
     result = function()
-    if isinstance(result, Iterator):
-        return list(itertools.islice(result, MAX_YIELDED))
-    return _gathered(result) if isinstance(result, AsyncIterator) else result
+    if inspect.isawaitable(result) or isinstance(result, AsyncIterator):
+        return _read_out_later(result)
+    if not isinstance(result, Iterator):
+        return result
+    kept = list(itertools.islice(result, MAX_KEPT))
+    return _counted(kept, len(kept) + sum(1 for _ in itertools.islice(result, MAX_YIELDED - len(kept))))
 
 
-async def _gathered(source: AsyncIterator[Any]) -> list[Any]:
-    items = []
+async def _read_out_later(source: Any) -> Any:
+    if inspect.isawaitable(source):
+        source = await source
+    if not isinstance(source, AsyncIterator):
+        return read_out(lambda: source) if isinstance(source, Iterator) else source
+    kept, count = list[Any](), 0
     async for item in source:
-        items.append(item)
-        if len(items) == MAX_YIELDED:
+        if (count := count + 1) <= MAX_KEPT:
+            kept.append(item)
+        if count == MAX_YIELDED:
             break
-    return items
+    return _counted(kept, count)
+
+
+def _counted(kept: list[Any], count: int) -> Any:
+    if count == len(kept):
+        return kept
+    return {"stopped_unfinished_after" if count == MAX_YIELDED else "total_items": count, "first_items": kept}
 
 
 def as_text(value: Any) -> str:
+    """A string as it is, a pandas table as CSV, and anything else as JSON."""
     if value is None or isinstance(value, str):
         return value or ""
     from pydantic_core import to_jsonable_python  # which `react parse` does not need
 
     try:
-        plain = to_jsonable_python(value, fallback=str)
-    except ValueError:  # it holds itself, or bytes that are not text
+        plain = to_jsonable_python(_with_names(value), fallback=lambda other: _with_names(_as_data(other)))
+    except (ValueError, RecursionError):  # it holds itself, or bytes that are not text
         return repr(value)
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def _with_names(value: Any) -> Any:
+    """Pydantic would write a named tuple without its names."""
+    if isinstance(value, dict):
+        return {key: _with_names(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = list(map(_with_names, value))
+        return _row(value._fields, items) if hasattr(value, "_fields") else items
+    return value
+
+
+def _as_data(value: Any) -> Any:
+    """For what pydantic does not know. The `str()` of a table or an array leaves out rows and digits."""
+    kind = type(value)
+    if hasattr(kind, "to_csv"):  # pandas; an index that only numbers the rows says nothing
+        numbered = type(value.index).__name__ == "RangeIndex" and value.index.name is None
+        return value.to_csv(index=not numbered, lineterminator="\n").removesuffix("\n")
+    if getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m"):  # NumPy would give nanoseconds
+        value = value.astype(str)
+    for method in ("to_dicts", "to_pylist", "tolist"):  # Polars, Arrow, NumPy
+        if hasattr(kind, method):
+            return getattr(value, method)()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(kind, "_fields") and isinstance(value, Iterable):  # SQLAlchemy
+        return _row(getattr(value, "_fields"), list(value))  # noqa: B009
+    if hasattr(kind, "keys") and isinstance(value, Sequence):  # sqlite3
+        return _row(getattr(value, "keys")(), list(value))  # noqa: B009
+    return _as_items_or_attributes(value)
+
+
+def _as_items_or_attributes(value: Any) -> Any:
+    from react.schema.hints import is_secret
+
+    prints_itself = type(value).__str__ is not object.__str__
+    if isinstance(value, Collection) and (not prints_itself or hasattr(value, "dtype")):
+        return read_out(lambda: iter(value))
+    if prints_itself or type(value).__repr__ is not object.__repr__:
+        return str(value)
+    attributes = getattr(value, "__dict__", {}).items()  # as of an ORM's row, which prints only its address
+    public = {
+        name: item for name, item in attributes if not name.startswith("_") and not is_secret(name, item)
+    }
+    return public or str(value)
+
+
+def _row(names: Sequence[str], values: list[Any]) -> Any:
+    """A join may give two columns one name, which an object cannot hold."""
+    pairs = list(zip(names, values, strict=True))
+    return dict(pairs) if len(set(names)) == len(names) else pairs

@@ -21,7 +21,8 @@ with needs_extra("mcp"):
 class McpTools(list[Tool]):
     """A server's tools. The connection ends with `close`, with a `with` block, or when Python exits."""
 
-    def __init__(self, connect: Callable[[], Connection]) -> None:
+    def __init__(self, connect: Callable[[], Connection], approval: bool | None) -> None:
+        self._approval = approval
         self._connect, self._connection = connect, connect()
         self._closed, self._changing = False, threading.Lock()
         super().__init__(map(self._tool, self._connection.tools))
@@ -46,8 +47,14 @@ class McpTools(list[Tool]):
                 raise ToolError(_text(result) or say("mcp.no_reason"))
             return _text(result)
 
-        read_only = bool(listed.annotations and listed.annotations.read_only_hint)
-        return Tool(listed.name, (listed.description or "").strip(), listed.input_schema, call, read_only)
+        hints = listed.annotations
+        read_only = bool(hints and hints.read_only_hint)
+        # `destructiveHint` is true unless it is said to be false. A server with no annotations may be older
+        # than they are, and would wait at every lookup: its tools are writes, as unmarked functions are.
+        destructive = hints is not None and hints.destructive_hint is not False
+        approval = not read_only and (destructive if self._approval is None else self._approval)
+        description = (listed.description or "").strip()
+        return Tool(listed.name, description, listed.input_schema, call, read_only, approval)
 
     async def _call(self, name: str, arguments: dict[str, Any], again: bool = True) -> types.CallToolResult:
         """A call is sent again only if the server turned it away unread."""
@@ -80,18 +87,34 @@ def mcp_tools(
     env: Mapping[str, str] | None = None,
     headers: Mapping[str, str] | None = None,
     start_timeout: float = 60.0,
+    approval: bool | None = None,
 ) -> McpTools:
     """Connect to the URL, or start the command line, of an MCP server.
 
     A command inherits only a minimal environment, plus `env` and any `NAME=value` words in front of it.
+    A tool that the server annotates as destructive waits for approval. With `approval=False` none does, and
+    with `approval=True` all do that are not read-only.
     """
-    return McpTools(functools.partial(Connection, target_of(server, env), headers, start_timeout))
+    return McpTools(functools.partial(Connection, target_of(server, env), headers, start_timeout), approval)
 
 
 def _text(result: types.CallToolResult) -> str:
-    if not result.content and result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(map(_part, result.content))
+    parts, data = list(map(_part, result.content)), result.structured_content
+    if data is not None and not _repeated_in(parts, data):
+        parts.append(json.dumps(data, ensure_ascii=False))
+    return "\n".join(parts)
+
+
+def _repeated_in(parts: list[str], data: Any) -> bool:
+    """Servers should send the data as text too. The SDKs wrap a value that is no object in `result`."""
+    values = []
+    for part in parts:
+        try:
+            values.append(json.loads(part))
+        except ValueError:
+            values.append(part)
+    bare = data["result"] if isinstance(data, dict) and data.keys() == {"result"} else data
+    return data in values or bare in [*parts, *values, parts, values]
 
 
 def _part(content: types.ContentBlock) -> str:

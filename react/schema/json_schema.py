@@ -147,6 +147,12 @@ def matches(value: str, pattern: str) -> bool:
         return False
 
 
+def _fits_format(value: str, name: str) -> bool:
+    """A bare number is no date or time: "20270315" would be taken for seconds since 1970."""
+    is_number = regex.fullmatch(r"\s*[-+]?[\d._]+(?:[eE][-+]?\d+)?\s*", value)
+    return not (is_number and name in ("date", "date-time", "time", "duration"))
+
+
 _NUMERIC = (int, float)
 # keyword: the values that it applies to, what it must be itself, and the test
 LIMITS: dict[str, tuple[tuple[type, ...], tuple[type, ...], Any]] = {
@@ -156,6 +162,7 @@ LIMITS: dict[str, tuple[tuple[type, ...], tuple[type, ...], Any]] = {
     "exclusiveMaximum": (_NUMERIC, _NUMERIC, operator.lt),
     "multipleOf": (_NUMERIC, _NUMERIC, _is_multiple),
     "pattern": ((str,), (str,), matches),
+    "format": ((str,), (str,), _fits_format),
     "minLength": ((str,), _NUMERIC, lambda value, limit: len(value) >= limit),
     "maxLength": ((str,), _NUMERIC, lambda value, limit: len(value) <= limit),
     "minItems": ((list,), _NUMERIC, lambda value, limit: len(value) >= limit),

@@ -5,21 +5,33 @@ import dataclasses
 import datetime
 import enum
 import functools
+import itertools
+import json
 import math
 import sqlite3
 import threading
+import types
+import uuid
+from collections import deque
 from decimal import Decimal
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, NotRequired, TypedDict, Unpack
 
 import pytest
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from react import Context, Tool, tool
 from react.errors import UsageError
-from react.tool import as_tool, by_name
+from react.parser import Unreadable, bind
+from react.schema.signature import signature
+from react.tool import MAX_KEPT, MAX_YIELDED, as_text, as_tool, by_name, read_out
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    import uuid as ids
+    from pathlib import PurePosixPath
+
+    from not_installed import DataFrame
+
+    from react import Context as Given
 
 
 class Unit(enum.Enum):
@@ -114,7 +126,9 @@ def test_docstring_styles(docstring):
     def weather(city: str): ...
 
     weather.__doc__ = docstring.replace("\n", "\n    ")
-    assert as_tool(weather).description == "Weather."
+    summary, _, rest = as_tool(weather).description.partition("\n")
+    assert summary == "Weather." and "city" not in rest
+    assert rest.split()[-1:] in ([], docstring.split()[-1:]) and bool(rest) != docstring.endswith("city.")
     assert properties(weather) == {"city": {"type": "string", "description": "The city."}}
 
 
@@ -311,7 +325,10 @@ def test_a_callable_class_or_instance():
             return f"Hello, {who}"
 
     for candidate in (Greeter, Greeter()):
-        assert (as_tool(candidate).name, as_tool(candidate).description) == ("greet", "Greet someone.")
+        assert (as_tool(candidate).name, as_tool(candidate).description) == (
+            "greet",
+            "Greet someone.\n\nSay it.",
+        )
         assert properties(candidate)["who"]["description"] == "A name."
         assert call(candidate, {"who": "you"}) == "Hello, you"
 
@@ -435,3 +452,141 @@ def test_a_default_that_is_a_secret_is_not_shown_and_still_applies(monkeypatch):
     assert made.parameters["properties"]["author"]["default"] == "Li"
     assert made.parameters["required"] == ["login"]
     assert made.prepare({"login": {}}, Context())["api_key"] == "hunter2"
+
+
+@pytest.mark.parametrize(
+    ("before", "entries", "after"),
+    [
+        ("Close.\n\n", "Args:\n    number: Its\n        number.\n\n", "Warning:\n    Empty it first."),
+        (
+            "Close.\n\n",
+            "Args:\n    number: Its number.\n\n",
+            "Never on a Sunday.\n\nRaises:\n    OSError: Shut.",
+        ),
+        (
+            "Close.\n\n",
+            "Parameters\n----------\nnumber : int\n    Its number.\n\n",
+            "Notes\n-----\nFor good.",
+        ),
+        (
+            "Close.\n\n",
+            ":param number: Its number.\n:type number: int\n",
+            ":returns: Cents.\n\n.. warning:: Slow.",
+        ),
+        ("Close.\n\n", "参数：\n    number：Its number.\n", "注意：\n    不可撤销。\n返回：\n    余额"),
+        ("Close.\n\nArgs:\n", "    number: Its number.\n    context: Hidden.\n", "    **more: Such as why."),
+    ],
+)
+def test_all_of_a_docstring_is_kept_but_the_entries_that_went_into_the_schema(before, entries, after):
+    def close(number: int, context: Context, **more): ...
+
+    close.__doc__ = before + entries + after
+    assert as_tool(close).description == before + after
+    assert properties(close)["number"]["description"] == "Its number."
+
+
+def test_hints_that_are_imported_only_for_type_checking():
+    def find(given: "Given", path: "PurePosixPath", keys: "list[ids.UUID]"):
+        return given["user"], path.name, keys
+
+    key = uuid.uuid4()
+    assert call(find, {"path": "a/b", "keys": [str(key)]}, user="li") == ("li", "b", [key])
+
+
+class Address(TypedDict):
+    town: str
+    floor: NotRequired[int]
+
+
+class Parcel(TypedDict, total=False):
+    to: list[Address] | None
+
+
+def test_the_standard_typed_dict():
+    def send(parcel: Parcel, sender: Annotated[Address, "From."] | None = None):
+        return parcel
+
+    assert "parcel: {to?: [{town: string, floor?: integer}]}" in signature("send", as_tool(send).parameters)
+    assert call(send, {"parcel": {"to": [{"town": "Oslo"}]}}) == {"to": [{"town": "Oslo"}]}
+
+
+def test_variadic_parameters_are_shown_or_refused_by_name():
+    def join(separator: str, *words: str): ...
+    def wrapper(*args, **kwargs): ...
+    def unpacked(**address: Unpack[Address]): ...
+    def padded(town: str, *args, **kwargs): ...
+    def due(**days: datetime.date):
+        return days
+
+    for function, name in ((join, "words"), (wrapper, "args"), (unpacked, "address")):
+        with pytest.raises(UsageError, match=rf"{function.__name__} .*\*{name}"):
+            as_tool(function)
+    assert signature("padded", as_tool(padded).parameters) == "padded(town: string)"
+    assert signature("due", as_tool(due).parameters) == "due(...: YYYY-MM-DD)"
+    assert call(due, {"rent": "2027-03-01"}) == {"rent": datetime.date(2027, 3, 1)}
+
+
+@pytest.mark.parametrize("hint", [datetime.datetime, datetime.date, datetime.time, datetime.timedelta])
+@pytest.mark.parametrize("number", ["20270315", 86400, "1430.5", "-1"])
+def test_a_number_is_not_taken_for_a_date_or_a_time(hint, number):
+    def book(when: list[hint | None]): ...
+
+    with pytest.raises(Unreadable):
+        bind({"when": [number]}, as_tool(book).parameters)
+
+
+class Stock(NamedTuple):
+    name: str
+    left: int
+
+
+class Customer:
+    def __init__(self):
+        self.name, self.api_key, self._state = "Li", "hunter2", 1
+
+
+def rows(query):
+    connection = sqlite3.connect(":memory:")
+    connection.row_factory = sqlite3.Row
+    return connection.execute(query).fetchall()
+
+
+@pytest.mark.parametrize(
+    ("value", "data"),
+    [
+        (rows("SELECT 'mug' AS name, 0.1 + 0.2 AS price"), [{"name": "mug", "price": 0.1 + 0.2}]),
+        (rows("SELECT 1 AS id, 2 AS id"), [[["id", 1], ["id", 2]]]),
+        ({"rows": [Stock("mug", 2)]}, {"rows": [{"name": "mug", "left": 2}]}),
+        (types.MappingProxyType({"a": deque([1])}), {"a": [1]}),
+        ({"a": 1}.values(), [1]),
+        (Customer(), {"name": "Li"}),
+    ],
+)
+def test_rows_and_collections_keep_their_data(value, data):
+    assert json.loads(as_text(value)) == data
+
+
+def test_arrays_keep_every_digit_and_item():
+    numpy = pytest.importorskip("numpy")
+    values = [123456789.25 + n for n in range(2000)]
+    assert json.loads(as_text({"v": numpy.array(values), "n": numpy.int64(3)})) == {"v": values, "n": 3}
+    assert "2027-03-15" in as_text(numpy.array(["2027-03-15"], dtype="datetime64[ns]"))
+
+
+def test_data_frames_keep_every_row_and_digit():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"town": [f"t{n}" for n in range(99)], "sum": 123456789012.55})
+    lines = ["town,sum", *(f"t{n},123456789012.55" for n in range(99))]
+    for table in (frame, frame.set_index("town"), frame.set_index("town")["sum"]):
+        assert as_text(table).splitlines() == lines
+
+
+def test_a_long_generator_runs_to_its_end_and_an_endless_one_is_said_to_be_stopped():
+    async def numbers():
+        for number in range(MAX_KEPT + 5):
+            yield number
+
+    first = list(range(MAX_KEPT))
+    for result in (read_out(lambda: iter(range(MAX_KEPT + 5))), asyncio.run(read_out(numbers))):
+        assert result == {"total_items": MAX_KEPT + 5, "first_items": first}
+    assert read_out(itertools.count) == {"stopped_unfinished_after": MAX_YIELDED, "first_items": first}

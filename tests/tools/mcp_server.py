@@ -9,7 +9,7 @@ import anyio
 import uvicorn
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 server = MCPServer("sample")
 notes = []
@@ -25,6 +25,17 @@ def add(a: int, b: int) -> int:
 def note(text: str) -> str:
     notes.append(text)
     return " ".join(notes)
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=False))
+def forget() -> list[str]:
+    forgotten, notes[:] = notes[:], []
+    return forgotten
+
+
+@server.tool()
+def report(text: str):
+    return CallToolResult(content=[TextContent(type="text", text=text)], structured_content={"late": [7]})
 
 
 @server.tool()

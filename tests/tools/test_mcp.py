@@ -18,6 +18,7 @@ from react.events import Observed
 from react.testing import ScriptedModel
 from react.tool import by_name
 from react.tools import mcp_connection, mcp_tools
+from react.tools.mcp import McpTools
 from tests.support.served import until
 
 COMMAND = [sys.executable, "-P", str(Path(__file__).with_name("mcp_server.py"))]
@@ -62,6 +63,23 @@ def test_descriptions_come_from_the_server(tools):
     add = by_name(tools)["add"]
     assert (add.description, add.parameters["required"]) == ("Add two numbers.", ["a", "b"])
     assert [tool.name for tool in tools if tool.read_only] == ["add"]
+
+
+def test_a_destructive_tool_waits_for_approval(stdio):
+    assert [tool.name for tool in stdio if tool.approval] == ["forget"]
+    agent = Agent(ScriptedModel(["Action: forget\nAction Input: {}"]), stdio)
+    assert agent.run("Forget my notes.").stop == "approval"
+
+
+@pytest.mark.parametrize("approval", [False, True])
+def test_approval_can_be_waived_or_asked_for_every_write(stdio, approval):
+    tools = McpTools(lambda: stdio._connection, approval)
+    assert [tool.approval for tool in tools] == [approval and tool.name != "add" for tool in tools]
+
+
+def test_structured_content_is_shown_once(stdio):
+    assert call(stdio, "report", text="One is late.") == 'One is late.\n{"late": [7]}'
+    assert call(stdio, "report", text='{"late":[7]}') == '{"late":[7]}'
 
 
 def test_one_server_serves_one_event_loop_after_another(tools):

@@ -47,3 +47,32 @@ def test_references_that_multiply_are_not_all_spelt_out():
 
     schema = level(0) | {"$defs": {str(depth): level(depth) for depth in range(1, 9)}}
     assert len(signature("t", schema)) < 200_000
+
+
+def test_every_branch_of_a_union_at_the_top_is_shown():
+    def form(name, said):
+        return {"description": said, "properties": {name: {"type": "string"}}, "required": [name]}
+
+    schema = {
+        "properties": {"page": {"type": "integer"}},
+        "oneOf": [form("text", "Typed in."), {"$ref": "#/$defs/link"}],
+        "$defs": {"link": {"anyOf": [form("url", "Fetched.")]}},
+    }
+    assert signature("add", schema) == "add(page?: integer, text: string) | add(page?: integer, url: string)"
+    assert list(descriptions(schema, schema)) == [("text", "Typed in."), ("url", "Fetched.")]
+
+
+def test_a_description_is_found_wherever_it_stands_under_a_field():
+    def said(text):
+        return {"type": "string", "description": text}
+
+    properties = {
+        "a": {"oneOf": [said("Branch."), {"items": said("Item.")}]},
+        "b": {"$ref": "#/$defs/unit", "description": "Own."},
+        "c": {"additionalProperties": said("Value.")},
+        "d": {"prefixItems": [said("First.")]},
+    }
+    schema = {"properties": properties, "$defs": {"unit": said("Shared.")}}
+    found = " ".join(f"{name}:{text}" for name, text in descriptions(schema, schema))
+    assert found == "a:Branch. a:Item. b:Own. b:Shared. c:Value. d:First."
+    assert signature("t", schema) == "t(a?: string|[string], b?: string, c?: {...: string}, d?: [string])"

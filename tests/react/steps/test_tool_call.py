@@ -66,7 +66,7 @@ def test_a_cursor_is_read_on_the_thread_that_made_it(door):
 
 
 def test_an_endless_iterator_is_cut(door):
-    assert observe(door, lambda: itertools.count()).text.startswith("[0, 1, 2")
+    assert '"first_items": [0, 1, 2' in observe(door, lambda: itertools.count()).text
 
 
 @pytest.mark.parametrize("value", [None, "", " \n", [], {}])
