@@ -5,6 +5,7 @@ import itertools
 import json
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from types import MethodType
 from typing import Any, TypedDict, Unpack, overload
 
@@ -184,7 +185,7 @@ def as_text(value: Any) -> str:
 
     try:
         plain = to_jsonable_python(_with_names(value), fallback=lambda other: _with_names(_as_data(other)))
-    except (ValueError, RecursionError):  # it holds itself, or bytes that are not text
+    except (ValueError, TypeError, RecursionError):  # as when it holds itself, or bytes that are not text
         return repr(value)
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
@@ -196,18 +197,18 @@ def _with_names(value: Any) -> Any:
     if isinstance(value, list | tuple):
         items = list(map(_with_names, value))
         return _row(value._fields, items) if hasattr(value, "_fields") else items
-    return value
+    return None if isinstance(value, datetime) and value != value else value  # it fails on pandas' NaT
 
 
 def _as_data(value: Any) -> Any:
     """For what pydantic does not know. The `str()` of a table or an array leaves out rows and digits."""
     kind = type(value)
     if hasattr(kind, "to_csv"):  # pandas; an index that only numbers the rows says nothing
-        numbered = type(value.index).__name__ == "RangeIndex" and value.index.name is None
+        numbered = value.index.name is None and list(value.index) == list(range(len(value)))
         return value.to_csv(index=not numbered, lineterminator="\n").removesuffix("\n")
     if getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m"):  # NumPy would give nanoseconds
         value = value.astype(str)
-    for method in ("to_dicts", "to_pylist", "tolist"):  # Polars, Arrow, NumPy
+    for method in ("to_dicts", "to_list", "to_pylist", "tolist"):  # Polars, Arrow, NumPy
         if hasattr(kind, method):
             return getattr(value, method)()
     if isinstance(value, Mapping):
@@ -222,10 +223,10 @@ def _as_data(value: Any) -> Any:
 def _as_items_or_attributes(value: Any) -> Any:
     from react.schema.hints import is_secret
 
-    prints_itself = type(value).__str__ is not object.__str__
-    if isinstance(value, Collection) and (not prints_itself or hasattr(value, "dtype")):
+    own = {name for base in type(value).__mro__[:-1] for name in vars(base)}
+    if isinstance(value, Collection) and "__str__" not in own:
         return read_out(lambda: iter(value))
-    if prints_itself or type(value).__repr__ is not object.__repr__:
+    if own & {"__str__", "__repr__"}:
         return str(value)
     attributes = getattr(value, "__dict__", {}).items()  # as of an ORM's row, which prints only its address
     public = {

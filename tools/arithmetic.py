@@ -30,27 +30,39 @@ MAX_DEPTH = 50
 _SPELLINGS = [
     (regex.compile(pattern), plain)
     for pattern, plain in {
-        r"[×·⋅∗]|\\times|\\cdot|(?<=[\d)]\s*)x(?=\s*[\d(])(?<!^0x)|(?<=%\s*)of\b": "*",
+        r"[×·⋅∗]|\\times|\\cdot|(?<=[\d)%]\s*)x(?=\s*[\d(])(?<!^0x)|(?<=%\s*)of\b": "*",
         r"÷|\\div": "/",
         r"[−–]": "-",
         r"\*\*": "^",
-        r"(?<=\s)%(?=\s*-\S)|%(?=\s*[\w.(])": " mod ",
-        r"\b(?:math|np|numpy)\.|[$¥€£]|(?<=\d)_(?=\d)|=\s*\??\s*$": "",
+        r"\b(?:math|np|numpy)\.|(?<=\d)_(?=\d)|=\s*\??\s*$": "",
         r"(?<=\b(?:max|mean|min|sum))\(\[([^][]*)\]\)": r"(\1)",
         r"\[": "(",
         r"\]": ")",
     }.items()
 ]
 _SUPERSCRIPT = regex.compile(r"⁻?[⁰¹²³⁴-⁹]+")
-_VULGAR_FRACTION = regex.compile(r"(\d*)([¼-¾⅐-⅞])")
+_VULGAR_FRACTION = regex.compile(r"(?<![\d.])(?:(\d+) ?)?([¼-¾⅐-⅞])")
 _GROUPED = regex.compile(r"(?<![\w.])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")
-_LIST_FUNCTION = regex.compile(r"\b(?:comb|gcd|lcm|max|mean|min|perm|pow|sum)\b")
+_CURRENCY = regex.compile(r"\p{Sc}")
+_PAIR_FUNCTIONS = ("comb", "perm", "pow")
+_LIST_FUNCTIONS = ("gcd", "lcm", "max", "mean", "min", "sum", *_PAIR_FUNCTIONS)
+_DATE = regex.compile(
+    r"""(?<![\d.]) (?:
+        [12]\d{3} (?<by>[-/]) [0-3]?\d \g<by> [0-3]?\d
+      | [0-3]?\d (?<by>[-/]) [0-3]?\d \g<by> (?:[12]\d)?\d\d
+      | (?:19|20)\d\d-1[012] | \d+[-/]0\d | (?<![\d,])0\d[-/]\d+
+    ) (?![\d.%])""",
+    regex.VERBOSE,
+)
+# With an operand after it, `%` is a remainder only if it stands evenly between two plain numbers.
+_REMAINDER = regex.compile(r"(?<=\S)%(?=[0-9.])|(?<=\s)%(?=\s+[0-9.])")
+_PERCENT_OR_REMAINDER = regex.compile(r"%\s*[\w.(√\p{Sc}]|\s%\s*[-+]\S")
 _TOKEN = regex.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|[a-z]\w*|//|\S")
 _PRODUCTS: dict[str, Callable[[Fraction, Fraction], Fraction | int]] = {
     "*": operator.mul,
     "/": operator.truediv,
-    "//": operator.floordiv,
-    "mod": operator.mod,
+    "//": lambda a, b: FUNCTIONS["floor"](a / b),
+    "mod": lambda a, b: add(a, -b * FUNCTIONS["floor"](a / b)),
 }
 _SCALES = {"%": Fraction(1, 100), "°": PI / 180, "万": Fraction(10**4), "亿": Fraction(10**8)}
 
@@ -74,19 +86,43 @@ def calculator(expression: str) -> str:
 
 def _plain(expression: str) -> str:
     """One spelling for each operator, and no thousands separators."""
+    if misplaced := regex.search(r"(?<!log[₀-₉]*)[₀-₉]|(?<=\.\d*)[¼-¾⅐-⅞]|[①-⓿]", expression):
+        raise ToolError(say("calculator.unexpected", token=repr(misplaced[0])))  # NFKC would make it a digit
     text = _VULGAR_FRACTION.sub(r"(0\1+\2)", _SUPERSCRIPT.sub(r"^(\g<0>)", expression))
     text = unicodedata.normalize("NFKC", text).lower().replace("⁄", "/")
     for pattern, plain in _SPELLINGS:
         text = pattern.sub(plain, text)
+    if date := _DATE.search(text):
+        raise ToolError(say("calculator.date", text=date[0]))
+    if _PERCENT_OR_REMAINDER.search(text := _REMAINDER.sub(" mod ", text)):
+        raise ToolError(say("calculator.ambiguous_percent"))
+    text = _GROUPED.sub(_ungrouped, text)
+    if odd := regex.search(r"\d+,0\d+", text):
+        raise ToolError(say("calculator.ambiguous_commas", number=odd[0]))
+    return _CURRENCY.sub(" ", text)
 
-    def ungrouped(number: regex.Match[str]) -> str:
-        if ",0" in number[0] or not _LIST_FUNCTION.search(text):
-            return number[0].replace(",", "")
-        if ", " in text:
-            raise ToolError(say("calculator.ambiguous_commas", number=number[0]))
+
+def _ungrouped(number: regex.Match[str]) -> str:
+    """Among a function's arguments, a comma may also part two numbers."""
+    before, after = number.string[: number.start()], number.string[number.end() :]
+    first, *rest = number[0].split(",")
+    function = _open_function(before)
+    if function not in _LIST_FUNCTIONS or _CURRENCY.match(before.rstrip()[-1:]):
+        return first + "".join(rest)
+    if all(group.startswith("0") for group in rest) and not regex.search(r"\d,$", before):
+        return first + "".join(rest)
+    is_alone = len(rest) == 1 and regex.search(rf"{function}\s*\($", before) and after.startswith(")")
+    if is_alone and (len(first) == 3 or function in _PAIR_FUNCTIONS):  # max(100,200)
         return number[0]
+    raise ToolError(say("calculator.ambiguous_commas", number=number[0]))
 
-    return _GROUPED.sub(ungrouped, text)
+
+def _open_function(text: str) -> str:
+    """The name of the innermost call that is still open at the end of `text`."""
+    names = [""]
+    for name, bracket in regex.findall(r"([a-z]\w*+)?\s*+([()])", text):
+        names = [*names, name or names[-1]] if bracket == "(" else names[:-1] or [""]
+    return names[-1]
 
 
 def _written(value: Fraction, exact: bool) -> str:
@@ -138,8 +174,8 @@ class _Reader:
             start = self.position
             term = self.product()
             # A desk calculator makes 200 + 10% 220, and a spreadsheet 200.1.
-            if self.tokens[start + 1 : self.position] == ["%"] and not is_share:
-                share = f"{self.tokens[start]}%"
+            share = "".join(self.tokens[start : self.position])
+            if regex.fullmatch(r"[\d.]+%|\([\d.]+%\)|\([^()]*\)%", share) and not is_share:
                 raise ToolError(say("calculator.ambiguous_share", sign=sign, share=share))
             value = bounded(add(value, term if sign == "+" else -term))
         return value
@@ -147,7 +183,9 @@ class _Reader:
     def product(self) -> Fraction:
         value, symbol = self.signed(), ""
         while self.next in (*_PRODUCTS, *CONSTANTS, *FUNCTIONS, "(", "√"):
-            if symbol == "/" and self.next not in _PRODUCTS:  # 6/2(1+2) is 9 to some and 1 to others
+            if (
+                symbol in ("/", "//", "mod") and self.next not in _PRODUCTS
+            ):  # 6/2(1+2) is 9 to some and 1 to others
                 raise ToolError(say("calculator.ambiguous_product"))
             symbol = self.take(*_PRODUCTS) or "*"
             value = bounded(Fraction(_PRODUCTS[symbol](value, self.signed())))

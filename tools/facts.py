@@ -32,6 +32,7 @@ _SCHEMA = """CREATE TABLE react_facts (
 )"""
 _SAVE = """INSERT INTO react_facts VALUES (?, ?, ?, ?)
     ON CONFLICT (owner, digest) DO UPDATE SET noted = excluded.noted"""
+_ERASE = "DELETE FROM react_facts WHERE owner = ? OR substr(owner, 1, ?) = ?"
 # These scripts have no spaces between words, so each character and each pair is a term.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]++")
@@ -67,7 +68,7 @@ class Facts:
             execute(_SAVE, owner, hashlib.sha256(fact.casefold().encode()).hexdigest(), fact, time.time())
         return say("facts.saved")
 
-    @tool(read_only=True)
+    @tool(read_only=True, volatile=True)  # facts may be erased at any moment
     def recall(self, context: Context, query: str = "") -> str:
         """Look up facts about the user that were saved in earlier conversations.
 
@@ -89,14 +90,9 @@ class Facts:
         if (owner := _name(user)) is None:
             raise UsageError(f"A user is named by a string, an integer or a UUID, not {user!r:.60}.")
         with self._database.transaction("write") as execute:
-            return int(
-                execute(
-                    "DELETE FROM react_facts WHERE owner = ? OR substr(owner, 1, ?) = ?",
-                    owner,
-                    len(owner) + 1,
-                    f"{owner}\n",
-                ).rowcount
-            )
+            count = int(execute(_ERASE, owner, len(owner) + 1, f"{owner}\n").rowcount)
+        self._database.purge()
+        return count
 
     def _owner(self, context: Context) -> str:
         if (owner := _name(context.get(self._key))) is None:

@@ -37,6 +37,8 @@ def bounded(x: Fraction) -> Fraction:
 def add(a: Fraction, b: Fraction) -> Fraction:
     """What is left when two rounded numbers cancel is noise, as in sqrt(2)^2 - 2."""
     noise = decimal.getcontext().flags[decimal.Inexact] and abs(a + b) * 10 ** (_TRUSTED_DIGITS - 3) < abs(a)
+    if noise and a + b and abs(a) > 10**27:  # or it may be a small term that the rounding hides
+        raise OverflowError
     return Fraction(0) if noise else a + b
 
 
@@ -50,6 +52,12 @@ def power(base: Fraction, exponent: Fraction) -> Fraction:
     if base < 0 and exponent.denominator % 2:
         return (-1 if exponent.numerator % 2 else 1) * power(-base, exponent)
     return _trusted(to_decimal(base) ** to_decimal(exponent))
+
+
+def _settled(x: Fraction) -> Fraction:
+    """Before rounding, drop the noise of earlier rounding: floor(sqrt(2)^2) is 2."""
+    inexact = decimal.getcontext().flags[decimal.Inexact] and abs(x) < 10**30
+    return Fraction(f"{to_decimal(x):.{_TRUSTED_DIGITS - 5}g}") if inexact else x
 
 
 def _whole(x: Fraction) -> int:
@@ -87,7 +95,7 @@ def _log(x: Fraction, base: Fraction | None = None) -> Fraction:
 def _round(x: Fraction, places: Fraction = Fraction(0)) -> Fraction:
     """Halves round away from zero, as at school and in a spreadsheet."""
     scale = power(Fraction(10), Fraction(_whole(places)))
-    return math.floor(abs(x) * scale + Fraction(1, 2)) / scale * (-1 if x < 0 else 1)
+    return math.floor(_settled(abs(x) * scale) + Fraction(1, 2)) / scale * (-1 if x < 0 else 1)
 
 
 def _sin(x: Fraction) -> Fraction:
@@ -95,11 +103,30 @@ def _sin(x: Fraction) -> Fraction:
     if abs(x) > 10**20:
         raise OverflowError
     turns = round(x / PI)
-    return Fraction(math.sin(x - turns * PI)) * (-1 if turns % 2 else 1)
+    angle = term = total = to_decimal(x - turns * PI)
+    for n in range(2, 60, 2):  # Taylor's series, since a float would make sin(30°) less than a half
+        if abs(term) < abs(total) / 10**60 or abs(angle) < 1e-30:
+            break
+        term *= -angle * angle / (n * (n + 1))
+        total += term
+    return _trusted(total) * (-1 if turns % 2 else 1)
 
 
-def _of_float(function: Callable[..., float]) -> Callable[..., Fraction]:
-    return lambda *xs: Fraction(function(*xs))
+def _cos(x: Fraction) -> Fraction:
+    return _sin(x + PI / 2)
+
+
+def _angle(y: Fraction, x: Fraction) -> Fraction:
+    """Of the point (x, y): Newton's method takes a float's 15 digits to 45."""
+    angle = Fraction(math.atan2(y, x))
+    for _ in range(2):
+        sine, cosine = _sin(angle), _cos(angle)
+        angle += (y * cosine - x * sine) / (x * cosine + y * sine)
+    return _trusted(to_decimal(angle)) if y or x < 0 else Fraction(0)
+
+
+def _other_leg(x: Fraction) -> Fraction:
+    return power(1 - x * x, Fraction(1, 2))
 
 
 PI = Fraction("3.14159265358979323846264338327950288419716939937510582097494")
@@ -110,19 +137,19 @@ CONSTANTS = {
 }
 FUNCTIONS: dict[str, Callable[..., Fraction | int]] = {
     "abs": abs,
-    "acos": _of_float(math.acos),
-    "asin": _of_float(math.asin),
-    "atan": _of_float(math.atan),
+    "acos": lambda x: _angle(_other_leg(x), x),
+    "asin": lambda x: _angle(x, _other_leg(x)),
+    "atan": lambda x: _angle(x, Fraction(1)),
     "cbrt": lambda x: power(x, Fraction(1, 3)),
-    "ceil": math.ceil,
+    "ceil": lambda x: math.ceil(_settled(x)),
     "comb": _combinations,
-    "cos": lambda x: _sin(x + PI / 2),
+    "cos": _cos,
     "degrees": lambda x: x * 180 / PI,
     "exp": lambda x: _trusted(to_decimal(x).exp()),
     "factorial": factorial,
-    "floor": math.floor,
+    "floor": lambda x: math.floor(_settled(x)),
     "gcd": lambda *xs: math.gcd(*map(_whole, xs)),
-    "int": math.trunc,
+    "int": lambda x: math.trunc(_settled(x)),
     "lcm": lambda *xs: functools.reduce(_lcm, xs),
     "ln": lambda x: _log(x),
     "log": _log,
@@ -138,5 +165,5 @@ FUNCTIONS: dict[str, Callable[..., Fraction | int]] = {
     "sin": _sin,
     "sqrt": lambda x: power(x, Fraction(1, 2)),
     "sum": lambda *xs: sum(xs),
-    "tan": lambda x: _sin(x) / _sin(x + PI / 2),
+    "tan": lambda x: _sin(x) / _cos(x),
 }

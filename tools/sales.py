@@ -16,6 +16,8 @@ from react import Tool, ToolError, tool
 from react.errors import UsageError
 from react.prompting.templates import say
 
+from .sql.sqlite import read_only_uri
+
 _TOP_TEN = """
     SELECT product, round(sum(amount), 2) AS total FROM sales
     WHERE region_key(region) = ? AND month_key(month) = ?
@@ -37,7 +39,7 @@ def sales_tool(database: str | Path | None = None) -> Tool:
     """Make `query_sales_db` for your own SQLite file. Without one, it reads the sample data."""
     if database is not None and not Path(database).is_file():
         raise UsageError(f"There is no database file {database}.")
-    uri = None if database is None else f"{Path(database).resolve().as_uri()}?mode=ro"
+    uri = None if database is None else read_only_uri(Path(database).resolve())
 
     @tool(read_only=True)
     def query_sales_db(region: str, month: str) -> list[dict[str, Any]]:

@@ -40,6 +40,9 @@ class Database(ABC):
     def connect(self) -> Any:
         """A connection that begins no transaction by itself."""
 
+    def purge(self) -> None:  # noqa: B027
+        """Take what was deleted out of the database's files, where a client can."""
+
     def prepare(self, part: str, schema: Sequence[str]) -> None:
         """Create a part's tables on first use. After that, no right to create anything is needed."""
         with self.transaction("exclusive") as execute:
@@ -175,8 +178,13 @@ class SqlStore(JsonlStore):
     def delete(self, session: str) -> bool:
         self._sweep()
         with self._database.transaction("write") as execute:
-            return bool(execute("DELETE FROM react_sessions WHERE name = ?", checked_name(session)).rowcount)
+            found = execute("DELETE FROM react_sessions WHERE name = ?", checked_name(session)).rowcount
+        self._database.purge()
+        return bool(found)
 
     def _sweep(self) -> None:
         with self._database.transaction("exclusive") as execute:  # two sweeps could deadlock
-            execute("DELETE FROM react_sessions WHERE expires <= ?", time.time())
+            expired = execute("DELETE FROM react_sessions WHERE expires <= ?", time.time()).rowcount
+        if expired:
+            with suppress(StoreError):  # no reason to fail another session's run
+                self._database.purge()

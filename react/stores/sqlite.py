@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -67,6 +67,20 @@ class Sqlite(Database):
             connection.close()
             raise
         return connection
+
+    def purge(self) -> None:
+        """`secure_delete` blanks the pages, but their older copies stay in the write-ahead log."""
+        try:
+            with self._slots, closing(self.connect()) as connection:
+                deadline = time.monotonic() + BUSY_TIMEOUT
+                while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    if time.monotonic() > deadline:
+                        raise sqlite3.OperationalError("another program is reading it")
+                    time.sleep(0.01)  # SQLite waits for readers and writers, but not for another checkpoint
+        except sqlite3.Error as error:
+            raise StoreError(
+                f"Deleted, but a copy is left in {self.name}-wal: {error}. Delete again."
+            ) from None
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:

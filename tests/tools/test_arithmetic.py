@@ -66,7 +66,17 @@ RESULTS = {
     "50% - 3": "-2.5",
     "10 % 3": "1",
     "10%4": "2",
-    "10 % -3": "-2",
+    "10 mod -3": "-2",
+    "20% x 150": "30",
+    "sum($1,200,$950) + max(€1,200)": "3350",
+    "max(1, 2) + 1,200": "1202",
+    "pow(2,100) / 2^100": "1",
+    "1 ½ * 2": "3",
+    "log₂(8)": "3",
+    "100/5/2 - 2026 - 3 - 15": "-2034",
+    "floor(sqrt(2)^2) + ceil(sqrt(3)^2) + sqrt(2)^2 // 1": "7",
+    "sin(30°) - 0.5": "0",
+    "floor(degrees(acos(0.5))) + degrees(asin(-1) + atan(1) + acos(-1) + acos(1))": "195",
 }
 
 
@@ -114,6 +124,31 @@ def test_long_whole_numbers_keep_every_digit():
         ("1 000 + 1", "Unexpected '000'"),
         ("1.2.3", "Unexpected '.3'"),
         ("max(1,200, 950)", "one number or several"),
+        *[
+            (text, "one number or several")
+            for text in ("sum(1,200,950)", "max(1,200)", "sum([1,000,950])", "sum(1,20,000)", "sum(1,00,000)")
+        ],
+        *[
+            (text, "percentage or a remainder")
+            for text in (
+                "20% (150+50)",
+                "15%(200)",
+                "20 % (9)",
+                "20% 150",
+                "20 % $150",
+                "9 * 15 % -100",
+                "5%pi",
+            )
+        ],
+        *[
+            (text, "looks like a date")
+            for text in ("2027-03-15 - 1", "2027/3/15", "15/3/2027 + 30", "3-15-27", "2027-11", "03/15")
+        ],
+        ("200 - (10%)", "ambiguous"),
+        ("10₂", "Unexpected"),
+        ("5$3", "Unexpected"),
+        ("asin(2)", "undefined"),
+        ("10^50 + sqrt(2) - 10^50", "too large"),
         ("200 + 10%", r"\* \(1 \+ 10%\)"),
         ("1/2pi", "ambiguous"),
         ("0x10", "Unknown name"),

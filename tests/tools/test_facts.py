@@ -6,6 +6,7 @@ import pytest
 
 from react import Context, StoreError, ToolError
 from react.events import Observed
+from react.middleware import cache_tools
 from react.tools import Facts
 from react.tools.facts import SHOWN
 from tests.support.doors import action, final, scripted, text_of
@@ -96,3 +97,13 @@ def test_the_default_file_is_private_and_made_on_first_use(tmp_path, monkeypatch
     assert stat.S_IMODE((tmp_path / "text-react/facts.db").stat().st_mode) == 0o600
     with pytest.raises(StoreError, match="folder does not exist"):
         Facts(tmp_path / "no/facts.db")
+
+
+def test_erased_facts_are_neither_in_a_cache_nor_in_the_files(tmp_path, user):
+    facts = Facts(tmp_path / "facts.db")
+    agent = scripted(*[action("recall"), final()] * 2, tools=facts.tools, middleware=[cache_tools()])
+    facts.remember("Likes oolong.", user)
+    assert "oolong" in repr(agent.run("What do I like?", context=user).events)
+    facts.erase(user["user"])
+    assert "oolong" not in repr(agent.run("What do I like?", context=user).events)
+    assert not any(b"oolong" in file.read_bytes() for file in tmp_path.iterdir())

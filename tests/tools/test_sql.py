@@ -2,7 +2,7 @@
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import psycopg
@@ -12,6 +12,7 @@ from react import ToolError
 from react.errors import UsageError
 from react.tool import by_name
 from react.tools import sql_tools
+from react.tools.sql.sqlite import read_only_uri
 from tests.support.databases import postgres_server
 
 CHINOOK = Path(__file__).parents[3] / "shared" / "data" / "chinook.sqlite"
@@ -216,7 +217,7 @@ def test_sqlite_features_that_only_read(sqlite):
         sql = toolkit(f"sqlite:///{sqlite}")
         assert "notes(body)" in sql.list_tables()
         assert sql.run_sql("SELECT body FROM notes('tea')") == "body\ngreen tea"
-    assert sql.run_sql("SELECT sum(value) AS s FROM json_each('[0.1, 0.2]')") == "s\n0.3"
+    assert sql.run_sql("SELECT sum(value) AS s FROM json_each('[0.1, 0.2]')") == f"s\n{0.1 + 0.2}"
     assert "artist_id" in sql.run_sql("PRAGMA table_info(album)")
     assert sql.run_sql("SELECT x'00ff' AS b, CAST(x'61ff' AS text) AS t") == "b | t\n<2 bytes> | a\ufffd"
     with pytest.raises(ToolError, match="too big"):
@@ -251,7 +252,9 @@ def test_what_is_no_database(tmp_path):
 def test_chinook():
     sql = toolkit(CHINOOK)
     assert len(sql.list_tables().splitlines()) == 11
-    top = "SELECT BillingCountry, sum(Total) AS total FROM Invoice GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
+    top = (
+        "SELECT BillingCountry, round(sum(Total), 2) AS total FROM Invoice GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
+    )
     assert sql.run_sql(top) == "BillingCountry | total\nUSA | 523.06"
 
 
@@ -261,3 +264,38 @@ def test_a_table_with_a_like_name_is_suggested_alone(tmp_path):
     *_, run_sql = sql_tools(tmp_path / "like.db")
     with pytest.raises(ToolError, match=r"customers\nDid you mean Customer\(Country\)\?$"):
         run_sql("SELECT * FROM customers")
+
+
+def test_a_real_keeps_every_digit(sql):
+    assert sql.run_sql("SELECT CAST(1234567890123456.5 AS double precision) AS n").endswith(
+        ("1234567890123456.5", "1.2345678901234565e+15")
+    )
+
+
+def test_windows_paths_name_no_host():
+    assert read_only_uri(PureWindowsPath(r"\\nas\data\a b.db")) == "file:////nas/data/a%20b.db?mode=ro"
+    assert read_only_uri(PureWindowsPath(r"C:\a.db")) == "file:///C:/a.db?mode=ro"
+
+
+def test_postgres_tells_a_column_from_a_function_and_looks_inside_views(postgres):
+    with psycopg.connect(postgres) as connection:
+        connection.execute("""
+            CREATE SCHEMA extra;
+            CREATE TABLE extra.shifts AS SELECT 'night' AS timeofday, 2 AS nextval;
+            CREATE VIEW extra.inner_view AS SELECT set_config('a.b', 'c', false) AS done;
+            CREATE VIEW extra."Outer View" AS SELECT * FROM extra.inner_view;
+            CREATE FUNCTION extra.peek() RETURNS text LANGUAGE sql RETURN (SELECT done FROM extra.inner_view);
+            CREATE FUNCTION extra.twice(n int) RETURNS int LANGUAGE sql AS 'SELECT 2 * n';
+        """)
+        connection.commit()
+        try:
+            sql = toolkit(postgres)
+            query = "SELECT timeofday, extra.twice(s.nextval) FROM extra.shifts s WHERE timeofday <> 'setval'"
+            assert sql.run_sql(query).endswith("night | 4")
+            for source in ('extra."Outer View"', "extra.peek()", "\"set_config\" /**/ ('a.b', 'c', false)"):
+                with pytest.raises(ToolError, match="set_config is not allowed"):
+                    sql.run_sql(f"SELECT * FROM {source}")
+            with pytest.raises(ToolError, match="lo_create is not allowed"):
+                sql.run_sql("SELECT (0::oid). --\n lo_create")
+        finally:
+            connection.execute("DROP SCHEMA extra CASCADE")

@@ -33,11 +33,27 @@ _TABLES = """
 # The catalogue marks all such built-in and extension functions as volatile.
 _ACTING_FUNCTIONS = """
     SELECT proname FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
-    WHERE proname = ANY(%s) AND provolatile = 'v'
-        AND (lanname IN ('c', 'internal') OR pronamespace = 'pg_catalog'::regnamespace)
+    WHERE provolatile = 'v' AND (NOT lanpltrusted OR pronamespace = 'pg_catalog'::regnamespace)
+        AND (lower(proname) = ANY(%(called)s) OR lower(proname) = ANY(%(dotted)s)
+            AND NOT EXISTS (SELECT FROM pg_attribute WHERE attname = proname))
         AND NOT 'internal'::regtype = ANY(proargtypes)
-        AND proname !~ '^(random.*|gen_random_uuid|clock_timestamp|pg_sleep|pg_.*_size)$'
+        AND proname !~ '^(random.*|gen_random_uuid|clock_timestamp|timeofday|pg_sleep|pg_.*_size)$'
 """
+# The text of the user's own views and functions, which may call those in their turn.
+_DEFINITIONS = """
+    SELECT pg_get_viewdef(oid) FROM pg_class
+    WHERE relkind = 'v' AND lower(relname) = ANY(%(names)s) AND relnamespace <> 'pg_catalog'::regnamespace
+    UNION
+    SELECT substring(pg_get_functiondef(p.oid) FROM '\\(.*')
+    FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
+    WHERE lanpltrusted AND prokind = 'f' AND lower(proname) = ANY(%(called)s::text[] || %(dotted)s::text[])
+        AND pronamespace <> 'pg_catalog'::regnamespace
+"""
+_NAME = regex.compile(r"[^\W\d]\w*+")
+_QUOTED_NAME = regex.compile(r'"((?:[^"]|"")++)"')
+# A comment may stand between a name and its bracket, so one counts as a bracket. `row.f` also calls `f`.
+_BEFORE_BRACKET = regex.compile(r'"?\s*+(?:\(|--|/\*)')
+_AFTER_DOT = regex.compile(r'(?r)(?:\.|\*/|--.*[\r\n])\s*"?')  # matched backwards
 _KINDS: dict[str | None, type[QueryFailed]] = {
     "25006": NotARead,
     "42702": UnknownName,
@@ -102,6 +118,21 @@ def _well_formed(url: str) -> bool:
 def _refuse_acting_functions(connection: psycopg.Connection, query: str) -> None:
     if 'u&"' in query.lower():
         raise QueryFailed(say("sql.unicode_escapes"))
-    words = regex.findall(r"[a-z_][a-z0-9_]*", query.lower())
-    if found := connection.execute(_ACTING_FUNCTIONS, [words]).fetchone():
-        raise NotARead(say("sql.function_refused", name=found[0]))
+    texts, seen = {query}, set[str]()
+    while texts:
+        seen |= texts
+        names = _names("\n".join(texts).lower())
+        if found := connection.execute(_ACTING_FUNCTIONS, names).fetchone():
+            raise NotARead(say("sql.function_refused", name=found[0]))
+        texts = {text for (text,) in connection.execute(_DEFINITIONS, names)} - seen
+
+
+def _names(text: str) -> dict[str, list[str]]:
+    """Every name in it, and those that stand where a function could. Strings count: they may be run."""
+    found = [(word[0], word) for word in _NAME.finditer(text)]
+    found += [(word[1].replace('""', '"'), word) for word in _QUOTED_NAME.finditer(text, overlapped=True)]
+    return {
+        "names": [name for name, _ in found],
+        "called": [name for name, word in found if _BEFORE_BRACKET.match(text, word.end())],
+        "dotted": [name for name, word in found if _AFTER_DOT.match(text, 0, word.start())],
+    }

@@ -5,11 +5,13 @@ which change settings. SQLite asks `_authorize` about each of those when it comp
 """
 
 import itertools
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import regex
 
@@ -48,7 +50,7 @@ class SQLite:
     def __init__(self, path: Path, timeout: float) -> None:
         if not path.is_file():
             raise UsageError(f"There is no database file {path}.")
-        self._uri = f"{path.resolve().as_uri()}?mode=ro"
+        self._uri = read_only_uri(path.resolve())
         self._timeout = timeout
 
     def tables(self) -> list[Table]:
@@ -72,7 +74,7 @@ class SQLite:
         deadline = time.monotonic() + self._timeout
         try:
             with closing(
-                sqlite3.connect(self._uri, self._timeout, isolation_level=None, uri=True)
+                sqlite3.connect(self._uri, timeout=self._timeout, isolation_level=None, uri=True)
             ) as connection:
                 connection.text_factory = lambda raw: raw.decode(errors="replace")
                 connection.execute("PRAGMA query_only = ON")  # temporary tables too
@@ -82,6 +84,11 @@ class SQLite:
                 yield connection
         except sqlite3.Error as error:
             raise _kind(str(error))(str(error)) from None
+
+
+def read_only_uri(path: PurePath) -> str:
+    """Not `as_uri`, which makes a host of a Windows share's server. SQLite takes no host."""
+    return f"file:///{quote(os.fsencode(path.as_posix().removeprefix('/')), safe='/:')}?mode=ro"
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:

@@ -105,7 +105,13 @@ def _row(values: Iterable[object]) -> str:
 
 
 def _cell(value: object) -> str:
-    text = "NULL" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+    text = (
+        "NULL"
+        if value is None
+        else repr(value).removesuffix(".0")
+        if isinstance(value, float)
+        else str(value)
+    )
     return (text if len(text) <= MAX_CELL else f"{text[:MAX_CELL]}…").translate(_ONE_LINE)
 
 

@@ -119,6 +119,31 @@ def test_expired_sessions_leave_the_file(sqlite_store, tmp_path):
         assert connection.execute("SELECT session FROM react_events").fetchall() == [("c",)]
 
 
+@pytest.mark.parametrize("expire", [None, 1e-9], ids=["deleted", "expired"])
+def test_nothing_of_a_session_stays_in_the_files_of_a_store_that_is_open(sqlite_store, tmp_path, expire):
+    (app := open_store(sqlite_store, expire=expire)).append("s", 0, [Asked(SECRET * 5000)])
+    other = open_store(sqlite_store, create=False)
+    assert other.sessions() == [] if expire else other.delete("s")
+    assert not any(SECRET.encode() in file.read_bytes() for file in tmp_path.iterdir())
+    assert app.read("s") == (0, [])
+
+
+def test_a_delete_that_a_reader_holds_up_says_so(sqlite_store, tmp_path, monkeypatch):
+    monkeypatch.setattr("react.stores.sqlite.BUSY_TIMEOUT", 0.01)
+    (store := open_store(sqlite_store)).append("s", 0, HELLO)
+    with closing(sqlite3.connect(tmp_path / "sessions.db")) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM react_events").fetchall()
+        with pytest.raises(StoreError, match="a copy is left"):
+            store.delete("s")
+    assert not store.delete("s")
+
+
+def test_a_module_named_for_a_scheme_is_a_store(tmp_path, monkeypatch):
+    (tmp_path / "abacus.py").write_text("def connect(url, expire, create): return url, expire")
+    monkeypatch.setattr("react.stores.__path__", [str(tmp_path)])
+    assert open_store("Abacus://here?expire=1m") == ("abacus://here", 60)
+
+
 def test_postgres_gets_over_a_dropped_connection(postgres_store, postgres_url):
     (store := open_store(postgres_store)).append("s", 0, HELLO)
     drop = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = %s"
