@@ -73,8 +73,9 @@ class Asker:
         return text
 
 
-@pytest.fixture(params=["run", "arun", "stream"])
+@pytest.fixture(params=["run", "astream"])
 def ask(request):
+    """Each driver, and each form of response. The logic between them is written once."""
     return Asker(request.param)
 
 

@@ -67,8 +67,8 @@ LASTING = {
 
 
 @pytest.mark.parametrize("name", PASSING)
-def test_a_passing_failure_is_retried_and_no_tool_runs_twice(name, serve, ask_every_way):
-    ask, failure = ask_every_way, PASSING[name][0]
+def test_a_passing_failure_is_retried_and_no_tool_runs_twice(name, serve, ask):
+    failure = PASSING[name][0]
     assert ask(serve(failure, ADD, failure, FIVE)).answer == "It is 5."
     assert ask.calls == [(2, 3)]
 

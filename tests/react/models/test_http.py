@@ -33,9 +33,9 @@ def test_the_deadline_holds(name, serve, ask_every_way):
 
 @pytest.mark.timeout(20)
 @pytest.mark.parametrize("name", ["silence", "keep-alives", "a stall in the reply"])
-def test_the_timeout_holds_without_a_deadline(name, serve, ask):
+def test_the_timeout_holds_without_a_deadline(name, serve, ask_every_way):
     with pytest.raises(ModelError, match=r"sent nothing for 0\.1 s"):
-        ask(Endpoint("m", serve(then=ENDLESS[name]).url, timeout=0.1, max_retries=0))
+        ask_every_way(Endpoint("m", serve(then=ENDLESS[name]).url, timeout=0.1, max_retries=0))
 
 
 @pytest.mark.parametrize("name", ["silence", "keep-alives"])
@@ -62,9 +62,9 @@ def test_leaving_a_stream_closes_the_request(serve):
     assert server.abandoned.wait(5)
 
 
-def test_one_connection_serves_a_whole_run(serve, ask):
+def test_one_connection_serves_a_whole_run(serve, ask_every_way):
     server = serve("", "", FIVE)
-    ask(server)
+    ask_every_way(server)
     assert (len(server.requests), server.connections) == (3, 1)
 
 
