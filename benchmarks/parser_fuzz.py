@@ -14,7 +14,6 @@ import atheris
 with atheris.instrument_imports(include=["react"]):
     from react.events import Reset
     from react.parser import Actions, Final, ReplyStream, parse
-    from react.parser.reply import read
     from react.parser.write import write_actions, write_final
     from react.text.files import read_jsonl
     from react.tool import by_name
@@ -27,7 +26,6 @@ def check(data: bytes) -> None:
     reply = data.decode(errors="ignore")
     parse(reply, TOOLS, truncated=True)
     outcome = parse(reply, TOOLS)
-    assert outcome == read(reply, TOOLS, truncated=False).outcome, reply
     if isinstance(outcome, Actions):
         assert parse(write_actions(outcome.thought, outcome.calls), TOOLS).calls == outcome.calls, reply
     elif isinstance(outcome, Final):

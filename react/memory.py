@@ -9,10 +9,10 @@ from typing import Literal
 from react.errors import ContextOverflow, ModelError
 from react.events import Failed, Message, Summarised
 from react.jobs import Job
+from react.parser.markers import without_thinking
 from react.prompting.transcript import Part
 from react.run import Run
 from react.steps.model_call import call_model
-from react.text.escaping import without_thinking
 from react.text.tokens import count_tokens, head
 
 FULL = 0.75  # of the window; the rest is for the reply and for the error in our counts

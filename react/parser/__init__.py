@@ -6,25 +6,29 @@ The path of one untidy reply:
     **Action Input:** {'city': 'Oslo', 'days': '3',}
     Observation: 4 °C
 
-1. Markers. `reading` is the loop. It asks `scanner` for the next marker that counts, and gets `**Action:**`.
-   (`markers` knows what one looks like.) Other markers lead to `thinking` or `answers`; the text between
-   them goes to `prose`. A reply with none may be `quoted` as a whole, and is then read again.
-2. The tool. `calls/` takes `Get Weather`, and `names` matches it to `get_weather`.
-3. The input. `inputs/` reads the braces as {"city": "Oslo", "days": "3"}.
-4. The schema. `binder` checks that against the tool's, and `conversions` turns "3" into 3.
+`reply` has `parse` and its loop, which goes from marker to marker:
 
-Back in the loop, the next marker is an observation that the model made up, so the reply ends there.
+1. `scanner` finds `**Action:**`. `markers` says what one looks like, and `dialects` lists each model's own.
+2. `calls` matches `Get Weather` to `get_weather`.
+3. `inputs` reads the braces as {"city": "Oslo", "days": "3"}, with `values` for sloppy JSON and `unquoted`
+   for bare text. Strict JSON needs none of the three.
+4. `binder` checks that against the tool's schema, and turns "3" into 3.
 
-Every stage moves one cursor, a `source.Source`, over what it reads, and notes each repair on it. A stage in
-doubt raises `Unreadable`, which the loop returns as a `Retry`. None of them guesses.
+The next marker is an observation that the model made up, so the reply ends there. One with no marker goes to
+`prose`. Every stage moves one `Scanner` over what it reads, and notes each repair on it. A stage in doubt
+raises `Unreadable`, which the loop returns as a `Retry` (see `outcome`). None of them guesses.
+`stream` shows a reply while it is being written.
 
-Read `outcome` first, then `reply`, which has `parse`, and `clean`, which is all four stages on one page for
-a well-formed call. Beside the path, `stream` shows a reply while it is being written, and `write` is the
-way back from a step to clean text.
+The rest of the engine takes its knowledge of markers and thinking tags from here:
+
+    markers   THOUGHT, ACTION, ACTION_INPUT, OBSERVATION, FINAL_ANSWER: the markers as we write them
+              THINK_OPEN, THINK_CLOSE: patterns of every dialect's tags; without_thinking(reply)
+    write     write_actions, write_final: a step in the clean form
+              defuse, split_tokens, split_switches: other text, made safe for a prompt
 """
 
 from react.parser.binder import bind
-from react.parser.inputs.forms import read_value
+from react.parser.inputs import read_value
 from react.parser.outcome import Actions, Fault, Final, Outcome, Repair, Retry, Unreadable
 from react.parser.reply import parse
 from react.parser.stream import ReplyStream

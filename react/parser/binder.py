@@ -1,13 +1,15 @@
 """Stage 4: bind a value to a JSON Schema, converting it only where nothing is lost."""
 
 import json
+from collections.abc import Collection
+from decimal import Decimal
 from typing import Any
 
-from react.parser.conversions import NO_VALUE, convert, is_null, literal
-from react.parser.inputs.sloppy_json import Bare
-from react.parser.names import same_name
+import regex
+
 from react.parser.outcome import Fault, Retry, Unreadable
-from react.parser.source import MAX_DEPTH
+from react.parser.scanner import MAX_DEPTH, Bare
+from react.parser.values import CONSTANTS, NUMBER, decode
 from react.schema.json_schema import (
     LIMITS,
     Schema,
@@ -23,6 +25,7 @@ from react.schema.json_schema import (
     types_of,
     within_limits,
 )
+from react.tool import Tool
 
 _MORE_THAN_A_TYPE = frozenset([*LIMITS, "enum", "const", "anyOf", "oneOf"])
 
@@ -171,3 +174,118 @@ def _wrong(value: Any, schema: Schema, path: str) -> Unreadable:
     else:
         shown = str(value) if type(value) is Bare else json.dumps(value, ensure_ascii=False, default=repr)
     return Unreadable(Retry("wrong_value", text=shown, argument=path, expected=dict(schema)))
+
+
+def argument_names(tool: Tool) -> Collection[str]:
+    return properties_of(flatten(tool.parameters)) or ()
+
+
+def sole_argument(tool: Tool) -> str | None:
+    """The argument that a value with no name is for."""
+    names = listed(flatten(tool.parameters), "required") or list(argument_names(tool))
+    return str(names[0]) if len(names) == 1 else None
+
+
+def usable(arguments: dict[str, Any], tool: Tool) -> dict[str, Any]:
+    """The arguments that are right by themselves, and the unknown ones, which may only be misnamed."""
+    properties = properties_of(flatten(tool.parameters)) or {}
+    usable = {}
+    for key, value in arguments.items():
+        try:
+            usable[key] = Binder(tool.parameters).bind(value, properties.get(key, {}))
+        except Unreadable:
+            continue
+    return usable
+
+
+# Conversions
+
+NO_VALUE: Any = object()
+MAX_DIGITS = 1000
+
+_SEVERAL = regex.compile(r"[,，;；、\n]|@[^\s@]++\s[^@]*+@")
+
+
+def literal(value: Any) -> Any:
+    """What a value means with no schema to say: a bare word is a constant, a number, or else text."""
+    if type(value) is not Bare:
+        return list(value) if type(value) is tuple else value
+    if value in CONSTANTS:
+        return CONSTANTS[value]
+    if not NUMBER.fullmatch(value):
+        return str(value)
+    if len(value) > MAX_DIGITS:
+        return NO_VALUE
+    return int(value) if set(value).isdisjoint(".eE") else float(value)
+
+
+def is_null(value: Any) -> bool:
+    return literal(value) is None
+
+
+def convert(value: Any, wanted: str, schema: Schema) -> Any:
+    """The value as the type `wanted`, or `NO_VALUE`."""
+    found = json_type(literal(value))
+    if wanted == "string":
+        is_number = found in ("integer", "number") or (found is None and type(value) is Bare)
+        return str(value) if is_number else NO_VALUE
+    if wanted == "boolean" and found == "string":
+        return {"true": True, "false": False}.get(value.lower(), NO_VALUE)
+    if wanted in ("integer", "number") and found in ("string", "number"):
+        return _to_number(Bare(str(value).strip()), wanted)
+    if wanted in ("array", "object") and found == "string" and value.lstrip()[:1] in ("{", "[", "("):
+        value = decode(value)
+        found = json_type(value) if isinstance(value, dict | list) else None
+        if found == wanted:
+            return value
+    return [value] if wanted == "array" and _is_one_item(value, found, schema.get("items")) else NO_VALUE
+
+
+def _is_one_item(value: Any, found: str | None, items: Any) -> bool:
+    if found == "string":
+        return bool(value.strip()) and not _SEVERAL.search(value)
+    if found in ("integer", "number"):  # where a list of names is wanted, a number may be their count
+        return not (isinstance(items, dict) and types_of(items) == ["string"])
+    return found in ("object", "boolean")
+
+
+def _to_number(text: Bare, wanted: str) -> Any:
+    number = literal(text)
+    if json_type(number) in ("integer", wanted):
+        return number
+    if json_type(number) != "number":
+        return NO_VALUE
+    exact = Decimal(text)
+    return int(exact) if exact == int(exact) else NO_VALUE
+
+
+# Names
+
+MAX_NAME = 200
+
+_STYLING = regex.compile(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!|。，：-]++""")
+
+
+def fold(name: str) -> str:
+    return _STYLING.sub("", name).casefold()
+
+
+def same_name(written: str, names: Collection[str]) -> str | None:
+    """The one name that differs only in case, separators, quotes or markup."""
+    if written in names:
+        return written
+    folded = fold(str(written))
+    found = [name for name in names if fold(name) == folded]
+    return found[0] if folded and len(found) == 1 else None
+
+
+def nearest(written: str, names: Collection[str]) -> str:
+    """A name to suggest, never one to run. Empty if none is near."""
+    import difflib
+
+    folded = fold(written[:MAX_NAME])
+    by_fold = {fold(name): name for name in names}
+    close = difflib.get_close_matches(folded, by_fold, n=1) or [
+        name for name in by_fold if name and name in folded
+    ]
+    return by_fold[close[0]] if close else ""

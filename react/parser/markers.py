@@ -1,48 +1,72 @@
-"""What a marker looks like: `Action:` and its kin in any dress, and the tokens of chat templates.
+"""What a marker looks like: `Action:` and its kin in any styling, and the tokens of `dialects`.
 
 Every repeat in a pattern that is searched for is bounded, or anchored to the start of a line, so that a
 search takes linear time.
 """
 
-import functools
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
 
 import regex
 
-from react.parser.source import Source
-from react.text.patterns import lazy_pattern
+from react.parser.dialects import DIALECTS
+
+THOUGHT, ACTION, ACTION_INPUT = "Thought:", "Action:", "Action Input:"
+OBSERVATION, FINAL_ANSWER = "Observation:", "Final Answer:"
+
+Pattern = regex.Pattern[str]
+Match = regex.Match[str]
+FLAGS = regex.IGNORECASE | regex.MULTILINE
 
 WORDS = {
-    "input": r"(?:action|tool)[\h_\\-]{0,2}(?:\d{1,3}\h?)?inputs?|(?:行动|动作|工具)(?:输入|参数)|✿ARGS✿",
+    "input": r"(?:action|tool)[\h_\\-]{0,2}(?:\d{1,3}\h?)?inputs?"
+    r"|(?:行[动動]|[动動]作|工具)(?:[输輸]入|参数|參數)|✿ARGS✿",
     "thought": r"thought|思考|想法",
-    "action": r"action|行动|动作|✿FUNCTION✿",
-    "observation": r"observation|观察(?:结果)?|✿RESULT✿",
-    "final": r"final[\h_\\-]{0,2}answer|最终(?:答案|回答)|✿RETURN✿",
+    "action": r"action|行[动動]|[动動]作|✿FUNCTION✿",
+    "observation": r"observation|[观觀]察(?:[结結]果)?|✿RESULT✿",
+    "final": r"final[\h_\\-]{0,2}answer|最[终終](?:答案|回答)|✿RETURN✿",
     "answer": r"answer|答案|回答|(?<=use\ a\ tool\?\ No\s{1,4})AI",
-    "question": r"question|问题",
-    "result": r"(?:tool\h|action\h)?(?:result|output|response)|结果",
+    "question": r"question|问题|問題",
+    "result": r"(?:tool\h|action\h)?(?:result|output|response)|[结結]果",
+}
+# A model that answers in German, French, Spanish, Portuguese, Italian, Russian, Japanese or Korean may
+# translate its markers too. These count at the start of a line. In other languages a step is asked for again.
+_TRANSLATED = {
+    "input": r"aktions-?eingabe|entrée\ d(?:e\ l)?['’]action|entrada\ d[ae]\ (?:la\ )?(?:acción|ação)"
+    r"|input\ (?:dell['’])?azione|ввод\ действия|(?:アクション|行動)入力|행동\ ?입력",
+    "thought": "gedanke|pensée|pensami?ento|pensiero|мысль|생각",
+    "action": "aktion|acción|ação|azione|действие|アクション|행동",
+    "observation": "beobachtung|observación|observação|osservazione|наблюдение|観察|관찰",
+    "final": r"(?:endgültige\ |finale\ |end)antwort|(?:réponse|risposta)\ finale|res(?:pue|po)sta\ final"
+    r"|(?:окончательный|финальный|итоговый)\ ответ|최종\ ?답변",
 }
 CLEAN = {
-    "Thought:": "thought",
-    "Action:": "action",
-    "Action Input:": "input",
-    "Observation:": "observation",
-    "Final Answer:": "final",
+    THOUGHT: "thought",
+    ACTION: "action",
+    ACTION_INPUT: "input",
+    OBSERVATION: "observation",
+    FINAL_ANSWER: "final",
 }
 
-THINK_OPEN = r"<(?:think|thinking|reasoning|seed:think)>|\[THINK\]|◁think▷"
-THINK_CLOSE = r"</(?:think|thinking|reasoning|seed:think)>|\[/THINK\]|◁/think▷"
+
+def any_of(patterns: Iterable[str]) -> str:
+    return f"(?:{'|'.join(filter(None, patterns))})"
+
+
+THINK_OPEN = regex.compile(any_of(row.thinking[0] for row in DIALECTS), FLAGS)
+THINK_CLOSE = regex.compile(any_of(row.thinking[1] for row in DIALECTS if row.close_suffices), FLAGS)
+CALL_OPEN = any_of(row.call[0] for row in DIALECTS)
+CALL_CLOSE = any_of(row.call[1] for row in DIALECTS)
+NOISE = any_of(row.noise for row in DIALECTS)
+_ANSWER_OPEN = any_of(row.answer[0] for row in DIALECTS)
+_ANSWER_CLOSE = any_of(row.answer[1] for row in DIALECTS)
+_END = any_of(row.end for row in DIALECTS)
 _TOKENS = {
-    "think": rf"{THINK_OPEN}|<\|channel\|>analysis<\|message\|>",
-    "native": r"<(?:tool_call|function_call|tool_use)>|\[TOOL_CALLS\]|<function=|<invoke\ name="
-    r"|<[|｜](?:python_tag|tool_call|tool[_▁]call[_▁]begin)[|｜]>"
-    r"|(?:<\|start\|>assistant|<\|channel\|>\w{1,12}|assistantcommentary)\h{1,4}to=",
-    "channel": r"<\|channel\|>final<\|message\|>|assistantfinal",
-    "result": r"^[\[<(>*\#]{0,4}\ ?(?-i:Observations?\b|OBSERVATION\b)|\[TOOL_RESULTS\]"
-    r"|<(?:tool_response|tool_result|observation)>|<\|start\|>functions\.|<\|observation\|>"
-    r"|<｜tool▁outputs?▁begin｜>",
-    "noise": r"<\|start\|>assistant|<\|channel\|>commentary|<[|｜][\w▁]{1,40}[|｜]>|<end_of_turn>"
-    r"|</(?:tool_call|function_call|tool_use|function|invoke|s)>|</?(?:tool|function)_calls>",
+    "think": THINK_OPEN.pattern,
+    "native": CALL_OPEN,
+    "channel": _ANSWER_OPEN,
+    "result": any_of(row.result for row in DIALECTS)
+    + r"|^[\[<(>*\#]{0,4}\ ?(?-i:Observations?\b|OBSERVATION\b)",
+    "noise": any_of([CALL_CLOSE, _ANSWER_CLOSE, _END, NOISE]),
     "finish": r"^finish(?=\[)",
 }
 # The start of a JSON object, which may describe a call.
@@ -58,8 +82,7 @@ _LINE = (
 )
 _NUMBER = r"(?:\h?\#?\d{1,3})?[\]】]?"
 _ANY_WORD = "|".join(WORDS.values())
-_STEP_WORD = "|".join(WORDS[kind] for kind in ("input", "thought", "action", "observation", "final"))
-FLAGS = regex.IGNORECASE | regex.MULTILINE
+STEP_WORD = "|".join(WORDS[kind] for kind in _TRANSLATED)
 
 
 def line_marker(*kinds: str) -> str:
@@ -70,87 +93,70 @@ def line_marker(*kinds: str) -> str:
 
 WORD_OR_TOKEN = (
     rf"(?P<line>{_LINE})?(?P<bold>\*{{1,3}}+|(?<!\w)__?)?"
-    rf"(?=[atofqr\p{{Han}}✿])(?<![a-z0-9])(?<![a-z0-9]_)(?P<word>{_ANY_WORD}){_NUMBER}"
+    r"(?(line)|(?=[atofqr\p{Han}✿]))(?<![a-z0-9])(?<![a-z0-9]_)"
+    rf"(?P<word>{_ANY_WORD}|(?(line){any_of(_TRANSLATED.values())}|(?!))){_NUMBER}"
     r"(?:(?P<shut>[*_]{1,3})\h{0,2}[:：]|\h{0,2}[:：](?(bold)(?P<shut>\h?(?P=bold))?))"
-    # A heading needs no colon.
-    rf"|(?P<line>^\h*+(?:\#{{1,6}}\h{{1,4}}\**+|\*\*))"
-    rf"(?P<word>{_STEP_WORD}){_NUMBER}\**+\h*+(?=\r?\n)"
-    rf"|(?P<line>^\h*+【)(?P<word>{_STEP_WORD})】"
+    # The rest is tried in few places, which keeps a search quick. A heading needs no colon.
+    rf"|(?:^|(?=[^\w\s]|assistant))(?:(?P<line>^\h*+(?:\#{{1,6}}\h{{1,4}}\**+|\*\*))"
+    rf"(?P<word>{STEP_WORD}){_NUMBER}\**+\h*+(?=\r?\n)|(?P<line>^\h*+【)(?P<word>{STEP_WORD})】"
     + "".join(f"|(?P<{kind}>{pattern})" for kind, pattern in _TOKENS.items())
+    + ")"
 )
-MARKER = lazy_pattern(rf"{WORD_OR_TOKEN}|(?P<object>{_OBJECT})", FLAGS)
-_KIND = lazy_pattern("|".join(f"(?P<{kind}>{words})" for kind, words in WORDS.items()), FLAGS)
-_SPACE = lazy_pattern(r"\s*+")
+MARKER = regex.compile(rf"{WORD_OR_TOKEN}|(?P<object>{_OBJECT})", FLAGS)
+KIND = regex.compile(
+    "|".join(f"(?P<{kind}>{words})" for kind, words in [*WORDS.items(), *_TRANSLATED.items()]), FLAGS
+)
 
-# Read backwards from a marker in the middle of a line.
-_BEFORE = lazy_pattern(
-    r"""(?r)(?P<quoted>["'`“‘「]|^>\h{0,4}|\b(?:an?|the|my|as|like|with|was|is|use|using|used|try|tried"""
-    r"|write|wrote|say|said|sent|of|after|before|then|e\.g\.|i\.e\.|last|previous)\h)"
-    r"|(?P<line>^\h{0,40}|>\h{0,4})"
-    r"|(?P<sentence>[.!?;。！？；…]\h{0,4})",
+_ANY_MARKER = line_marker("thought", "action", "answer", "final", "question")
+# Minutes of a meeting have "Question:" and "Action:" lines too, so the action must look like a call.
+_CALL = rf"\h*+(?:\S*+\h*+\r?\n|[\w.]++[(\[]|[{{`]|[^\n]*+\s*+{line_marker('input')})"
+NEW_TURN = regex.compile(
+    rf"{line_marker('question')}[^\n]*+\n(?:(?!{_ANY_MARKER})\h*+\S[^\n]*+\n){{0,2}}(?:\h*+\r?\n){{0,20}}+"
+    rf"(?:{line_marker('thought')}|{line_marker('action')}(?:{_CALL}|\h*+\S*+\h*+\Z))",
     FLAGS,
 )
+LEFTOVER = regex.compile(
+    r"(?:(?P<piece>(?<=\n)(?-i:Obs(?:e(?:r(?:v(?:a(?:t(?:io?)?)?)?)?)?)?)"
+    rf"|(?<![\h`\"']){_END}|(?<![`\"']){_ANSWER_CLOSE})\s*+){{1,4}}\Z",
+    FLAGS,
+)
+"""A piece of the stop word, or tokens that end the answer and the turn, left at the very end."""
 
-Place = Literal["line", "sentence", "loose", "quoted"]
+_STOP_WORD = "|".join("Observation"[:length] for length in range(11, 0, -1))
+STOP_FRAGMENT = regex.compile(
+    rf"(?<=\n)(?:[*#-]*+\ ?(?P<letters>{_STOP_WORD}|observ|观察?)[\h*]*+|\*\*|-|\#++)\s*+\Z|(?<=\ )Observ\Z"
+)
+"""What is left of `Observation:` when a server stops at that word."""
 
-
-class Marker(NamedTuple):
-    kind: str
-    start: int
-    end: int
-    place: Place
-    """At the start of a line, after a sentence, elsewhere in a line, or only spoken of."""
-    open_bold: str = ""
-    """The stars of `**Final Answer: 42**`, which close after the text."""
-
-
-def find_marker(text: str, start: int, end: int | None = None) -> Marker | None:
-    found = MARKER.search(text, start, end)
-    if found is None:
-        return None
-    start, end = found.span()
-    if (kind := CLEAN.get(found[0])) and (start == 0 or text[start - 1] == "\n"):
-        return Marker(kind, start, end, "line")
-    kind = _kind(found["word"]) if found["word"] else str(found.lastgroup)
-    place = "line" if found["line"] is not None or text[start - 1 : start] == "\n" else _place(text, start)
-    return Marker(kind, start, end, place, "" if found["shut"] else found["bold"] or "")
-
-
-def marker_follows(text: str, at: int) -> bool:
-    gap = _SPACE.match(text, at)
-    return bool(gap and MARKER.match(text, gap.end()))
+# `write.defuse` puts one of these into text that would pass for a marker or a token. They are too rare to
+# be meant, so where a model copies one into a call or an answer, it is taken out again.
+LINE_ESCAPE, TOKEN_ESCAPE = "¦", "\u2060"
+MARKER_LINE = (
+    r"(?!\h++(?:-\h)?[a-z_]++:|-\h[a-z_]++:)"  # a key in YAML or a name in code
+    rf"[\h\p{{Cf}}*_#`-]*+(?i:{STEP_WORD})[\h\d*_`]*+[:：]"
+)
+LINE_START = r"(?<![^\n\r\v\f\x85\u2028\u2029])"
+SPECIAL = any_of(row.special for row in DIALECTS)
+_OPENS_ANSWER = regex.compile(rf"\s*+(?:(?:{_ANSWER_OPEN}|{NOISE})\s*+)++", FLAGS)
 
 
-def take_marker(source: Source, marker: Marker) -> None:
-    source.pos = marker.start
-    written = source.take_until(marker.end, "marker")
-    if marker.place != "line" or written not in CLEAN:
-        source.repair("marker_style", marker.start)
+def end_of_thinking(text: str, start: int) -> Match | None:
+    """The tag that closes the thinking which opens at `start`. One in quotes is only spoken of."""
+    for row in DIALECTS:
+        if row.thinking[0] and (opening := regex.compile(row.thinking[0], FLAGS).match(text, start)):
+            close = rf"""(?:{row.thinking[1]})(?![`"'”](?<=[`"'“](?:{row.thinking[1]}).))"""
+            return regex.compile(close, FLAGS).search(text, opening.end())
+    return None
 
 
-@functools.lru_cache(256)
-def _kind(word: str) -> str:
-    found = _KIND.fullmatch(word)
-    return str(found.lastgroup) if found else "answer"
-
-
-def _place(text: str, start: int) -> Place:
-    if _is_in_quotation(text, start):
-        return "quoted"
-    before = _BEFORE.match(text, 0, start)
-    if before is None:
-        return "loose"
-    return "quoted" if before["quoted"] else "sentence" if before["sentence"] else "line"
-
-
-def _is_in_quotation(text: str, start: int) -> bool:
-    """A thought may quote a page that says `Stop. Action: ...`, and that must not run."""
-    before = text[max(start - 1000, 0) : start].rpartition("\n")[2].replace('\\"', "")
-    after, newline, _ = text[start : start + 1000].replace('\\"', "").partition("\n")
-    may_close = not newline  # in a stream, the closing quote may be yet to come
-    if any(before.count(quote) % 2 and (may_close or after.count(quote) % 2) for quote in '"`'):
-        return True
-    pairs = (("“", "”"), ("「", "」"))
-    return any(
-        before.rfind(left) > before.rfind(right) and (may_close or right in after) for left, right in pairs
-    )
+def without_thinking(reply: str) -> str:
+    """For a reply that is not parsed, such as a summary: drop the thinking, closed or not."""
+    at = max((close.end() for close in THINK_CLOSE.finditer(reply)), default=0)
+    kept = []
+    while opening := THINK_OPEN.search(reply, at):
+        kept.append(reply[at : opening.start()])
+        close = end_of_thinking(reply, opening.start())
+        at = close.end() if close else len(reply)
+    if at and (wrapper := _OPENS_ANSWER.match(reply, at)):
+        return "".join(kept) + LEFTOVER.sub("", reply[wrapper.end() :])
+    return "".join(kept) + reply[at:]

@@ -1,15 +1,45 @@
-"""`parse`: try the short cut, else read the reply, and again if it was a draft or all in quotes."""
+"""`parse`: go through a reply from marker to marker, until it is plain what the reply means."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from react.parser.clean import read_clean
-from react.parser.names import Tools
-from react.parser.outcome import Outcome, Retry
-from react.parser.quoted import with_dress, without_dress
-from react.parser.reading import Reading
-from react.parser.source import MAX_LENGTH, Source
-from react.parser.thinking import after_draft, find_stray_close
+import regex
+
+from react.events import Call
+from react.parser.calls import (
+    Tools,
+    find_tool,
+    means_answer,
+    read_action,
+    read_finish,
+    read_native,
+    read_object,
+)
+from react.parser.markers import FLAGS, NEW_TURN, STOP_FRAGMENT, WORDS
+from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, Unreadable
+from react.parser.prose import prose_of, with_quote_marks, without_quote_marks
+from react.parser.scanner import (
+    MAX_CALLS,
+    MAX_LENGTH,
+    MAX_MARKERS,
+    PLACEHOLDER,
+    Marker,
+    Scanner,
+    after_draft,
+    end_of_draft,
+    find_leftover,
+    find_marker,
+    find_stray_close,
+    in_fence,
+    marker_follows,
+    opens_thinking,
+    read_answer,
+    reads_straight,
+    restore,
+    skip_thinking,
+    take_marker,
+    take_without_fences,
+)
 from react.tool import Tool, ToolLike, as_tool
 
 _MAX_DRAFTS = 3
@@ -21,14 +51,12 @@ def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated:
     `truncated` says that the token limit cut the reply short. No reply makes this raise.
     """
     known = index(tools)
-    if clean := read_clean(reply, known):
-        return clean
-    reading = read(reply, known, truncated)
-    if not reading.marked and len(reply) <= MAX_LENGTH and (undressed := without_dress(reply)):
-        plain, cuts = undressed
+    parser = read(reply, known, truncated)
+    if not parser.marked and len(reply) <= MAX_LENGTH and (unquoted := without_quote_marks(reply)):
+        plain, cuts = unquoted
         if not isinstance(outcome := read(plain, known, truncated).outcome, Retry):
-            return with_dress(outcome, cuts)
-    return reading.outcome
+            return with_quote_marks(outcome, cuts)
+    return parser.outcome
 
 
 def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:
@@ -41,14 +69,323 @@ def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:
     return found
 
 
-def read(reply: str, tools: Tools, truncated: bool) -> Reading:
+_READERS = {"action": read_action, "object": read_object, "native": read_native}
+# After a call, the markers that end the reply, and the repair for leaving out the rest.
+_ENDINGS = {
+    **dict.fromkeys(["observation", "result"], "made_up_observation"),
+    **dict.fromkeys(["final", "answer", "channel", "finish"], "answer_after_action"),
+    "question": "invented_turn",
+}
+_MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
+_NEXT_CALL_BEGUN = regex.compile(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
+
+
+class ReplyParser:
+    """One pass over a reply. `outcome` is the result.
+
+    `_scan` is the loop, and `_follow` acts on one marker. A pass ends in `_called`, `_answered` or a retry.
+    """
+
+    calls: tuple[Call, ...] = ()
+    thought = ""
+    """The thoughts that came before the newest call."""
+    label: Label = "thought"
+    """What the text up to the next marker is."""
+    flowing: Label | None = None
+    """What more text would be, if the reply went on. None if that is not yet known."""
+    marked = False
+    """Whether any marker was met, without which the reply is prose."""
+    unsure: Marker | None = None
+    """A call that may only be spoken of. It stands if nothing but an observation follows it."""
+
+    def __init__(self, scan: Scanner, tools: Tools) -> None:
+        self.scan = scan
+        self.tools = tools
+        self._markers = MarkerFilter(scan, tools)
+        self._thoughts: list[str] = []
+        self._actions = 0
+        self._start = scan.pos
+        try:
+            self.outcome = self._scan()
+        except Unreadable as error:
+            self.outcome = self._failed(error.retry)
+        except RecursionError:  # a schema of unions within unions multiplies the depth of a value
+            self.outcome = self._retry("too_deep")
+
+    def _scan(self) -> Outcome:
+        scan = self.scan
+        if len(scan.text) > MAX_LENGTH:
+            raise Unreadable(Retry("too_long", (MAX_LENGTH, len(scan.text))))
+        while marker := self._markers.next_marker(self.marked, bool(self.calls)):
+            if outcome := self._follow(marker):
+                return outcome
+        return self._finish()
+
+    def _follow(self, marker: Marker) -> Outcome | None:
+        """Act on a marker. Returns the outcome if that settles it."""
+        scan, kind = self.scan, marker.kind
+        between = self._take_text(marker.start)
+        if kind == "noise":
+            scan.take_until(marker.end, "discarded")
+            return None
+        if self.calls and self.unsure and _shows_doubt(self.unsure, between, marker):
+            raise scan.fault("ambiguous_action", self.unsure.start)
+        if self.calls and kind in _ENDINGS:
+            return self._called(_ENDINGS[kind])
+        if kind == "observation" and holds_call(between):
+            raise scan.fault("ambiguous_action", marker.start)
+        self._markers.last_resort = None
+        if kind == "think":
+            self.flowing = "thinking"
+            skip_thinking(scan, marker)
+            self.flowing = None
+            return None
+        self.marked = True
+        if kind != "object":  # which begins with its own brace
+            take_marker(scan, marker)
+        if kind == "input":
+            raise scan.fault("no_tool", marker.start)
+        if kind in ("final", "answer") or (kind == "channel" and not marker_follows(scan.text, scan.pos)):
+            self.flowing = "answer" if reads_straight(scan.text, marker) else None
+            return self._answered(read_answer(scan, marker))
+        self.label = "thought" if kind in ("thought", "channel") else "discarded"
+        return self._act(marker, between) if kind in _READERS or kind == "finish" else None
+
+    def _act(self, marker: Marker, between: str) -> Outcome | None:
+        scan = self.scan
+        is_data = marker.kind == "object" or scan.text[marker.start : marker.end] == "["
+        if marker.place == "loose" or is_data:
+            if (self.calls and between) or (is_data and is_example(between)):
+                raise scan.fault("ambiguous_action", marker.start)
+            self.unsure = marker
+        if marker.kind == "native":
+            scan.repair("call_tokens", marker.start)
+        meaning = read_finish(scan) if marker.kind == "finish" else _READERS[marker.kind](scan, self.tools)
+        if isinstance(meaning, str):
+            return self._called("answer_after_action") if self.calls else self._answered(meaning)
+        if meaning:
+            self.calls += tuple(meaning)
+            self.thought = "\n".join(self._thoughts)
+        self._actions += 1
+        if max(self._actions, len(self.calls)) > MAX_CALLS:
+            raise scan.fault("too_long", marker.start)
+        return None
+
+    def _take_text(self, end: int) -> str:
+        """Take the text up to a marker, without a fence that belongs to what is around it."""
+        scan = self.scan
+        if scan.pos >= end:
+            return ""
+        start = scan.pos
+        text = take_without_fences(scan, end, self.label, first=not self.marked)
+        if text and self.label == "thought":
+            self._thoughts.append(text)
+        elif text and self.calls:
+            scan.repair("trailing_text", start)
+        return text
+
+    def _finish(self) -> Outcome:
+        """The reply ended without an answer."""
+        scan = self.scan
+        if self.calls:
+            return self._called(None)
+        if self._markers.last_resort and not scan.truncated:
+            return self._follow(self._markers.last_resort) or self._retry("no_action")
+        if self.marked and self.label == "thought":
+            self.flowing = "thought"
+        self._take_text(len(scan.text))
+        if scan.truncated:
+            return self._retry("cut_off")
+        if self.marked:
+            return self._retry("no_action")
+        prose = prose_of(scan, self.tools)
+        return self._retry("no_action" if prose is None else "prose" if prose else "empty", prose or "")
+
+    def _called(self, ending: str | None) -> Outcome:
+        scan = self.scan
+        end = len(scan.text)
+        if ending:
+            scan.repair(ending, scan.pos, end)
+        elif scan.pos < end:
+            fragment = STOP_FRAGMENT.search(scan.text, scan.pos)
+            rest = self._take_text(fragment.start() if fragment else end)
+            if self.unsure and rest and self.unsure.place != "line":
+                raise scan.fault("ambiguous_action", self.unsure.start)
+            if scan.truncated and _NEXT_CALL_BEGUN.match(scan.text):
+                raise scan.fault("cut_off", scan.text.rfind("\n") + 1)
+            if fragment:
+                scan.repair("stop_fragment", *fragment.span())
+        scan.take_until(end, "discarded")
+        return Actions(self.calls, self.thought, tuple(scan.repairs), tuple(scan.spans))
+
+    def _answered(self, answer: str) -> Outcome:
+        scan = self.scan
+        if not answer or PLACEHOLDER.fullmatch(answer):
+            return self._retry("empty_answer")
+        if scan.pos < len(scan.text):
+            self.flowing = None
+            scan.take_until(len(scan.text), "discarded")
+        return Final(restore(answer), "\n".join(self._thoughts), tuple(scan.repairs), tuple(scan.spans))
+
+    def _retry(self, fault: Fault, text: str = "") -> Retry:
+        return self._failed(Retry(fault, (self._start, len(self.scan.text)), text))
+
+    def _failed(self, retry: Retry) -> Retry:
+        scan = self.scan
+        at_the_end = not scan.text[scan.pos :].strip()
+        if scan.truncated and at_the_end and retry.fault in _MAY_BE_CUT_OFF:
+            retry = replace(retry, fault="cut_off")
+        return replace(retry, repairs=tuple(scan.repairs), spans=tuple(scan.spans))
+
+
+def _shows_doubt(call: Marker, between: str, following: Marker) -> bool:
+    """Whether what comes after an unsure call suggests that the call was only spoken of."""
+    if following.kind in ("observation", "result"):
+        return bool(between) and call.place != "line"
+    more_of_the_same = following.kind == call.kind != "action" and not between
+    return not more_of_the_same and (call.place != "line" or following.kind in CALL_KINDS)
+
+
+def read(reply: str, tools: Tools, truncated: bool) -> ReplyParser:
     """Read once, and again after each stray `</think>`, which shows that what came before was a draft."""
-    reading = Reading(Source(reply, truncated), tools)
+    parser = ReplyParser(Scanner(reply, truncated), tools)
     for _ in range(_MAX_DRAFTS):
-        if not (close := find_stray_close(reading.source)):
+        if not (close := find_stray_close(parser.scan)):
             break
-        drafted = any(label == "answer" for label, _, _ in reading.source.spans)
-        reading = Reading(after_draft(reading.source, close), tools)
-        if drafted and isinstance(reading.outcome, Retry) and reading.outcome.fault == "prose":
-            reading.outcome = replace(reading.outcome, fault="no_action")  # either side could be the answer
-    return reading
+        drafted = any(label == "answer" for label, _, _ in parser.scan.spans)
+        parser = ReplyParser(after_draft(parser.scan, close), tools)
+        if drafted and isinstance(parser.outcome, Retry) and parser.outcome.fault == "prose":
+            parser.outcome = replace(parser.outcome, fault="no_action")  # either side could be the answer
+    return parser
+
+
+# Which markers count
+
+CALL_KINDS = ("action", "native", "object")
+
+_ADJACENT = regex.compile(r"\s{0,8}")
+_INPUT = rf"\*{{0,3}}(?:{WORDS['input']})"
+_NAME_IN_LINE = regex.compile(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", FLAGS)
+_INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}", FLAGS)
+_INPUT_MARKER = regex.compile(rf"{_INPUT}\**+[:：]", FLAGS)
+_PAYLOAD = regex.compile(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\w|\n<))")
+_PLAIN_TAG = regex.compile(r"<(?P<closing>/)?(?P<name>\w++)>")
+_CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
+_CLAUSE_END = regex.compile(r"\n|\.\h|。|\b(?:but|so)\b")
+_EXAMPLE = regex.compile(
+    r"\b(?:example|e\.g|for\ instance|earlier|previous(?:ly)?|already"
+    r"|could|would(?!\ like)|might|sent|tried|I\ used)\b|例如|比如|之前",
+    FLAGS,
+)
+_IMAGINED = regex.compile(r"\bhypothetical|\bI\ would(?:\ take|:)", FLAGS)
+
+
+class MarkerFilter:
+    last_resort: Marker | None = None
+    """A `Final Answer:` inside a sentence. It counts if no marker comes after it."""
+    _seen = 0
+    _quiz = False
+    """Whether unmarked text had a `Question:`, so that an `Answer:` belongs to that."""
+    _draft_end = -1
+    """An answer before this place is only a draft."""
+
+    def __init__(self, scan: Scanner, tools: Tools) -> None:
+        self.scan = scan
+        self.tools = tools
+
+    def next_marker(self, marked: bool, called: bool) -> Marker | None:
+        """The cursor stays put. `marked` and `called` say whether a marker, or a call, came before."""
+        text, at = self.scan.text, self.scan.pos
+        while at < len(text) and (marker := find_marker(text, at)):
+            self._seen += 1
+            if self._seen > MAX_MARKERS:
+                raise self.scan.fault("too_long", at)
+            if marker.place != "line" and _ADJACENT.fullmatch(text, self.scan.pos, marker.start):
+                marker = marker._replace(place="line")  # straight after a value or a tag is as good
+            at = marker.end
+            if not self._counts(marker, marked, called):
+                continue
+            if marker.kind != "object" or not (end := _end_of_data(text, marker, self.tools)):
+                return marker
+            at = max(at, end)
+        return None
+
+    def _counts(self, marker: Marker, marked: bool, called: bool) -> bool:
+        kind, place, text = marker.kind, marker.place, self.scan.text
+        if kind == "think":
+            return opens_thinking(text, marker)
+        if kind == "result":
+            return called and (place == "line" or text[marker.start] == "<")
+        if place == "quoted":
+            return False
+        if kind in CALL_KINDS:
+            return place == "line" or _looks_like_call(text, marker, self.tools)
+        if kind == "question":
+            self._quiz = not marked
+            return place == "line" and bool(called or NEW_TURN.match(text, marker.start))
+        if kind in ("final", "answer") and not called:
+            in_quiz = kind == "answer" and self._quiz and not marked
+            return not in_quiz and self._begins_answer(marker)
+        if kind in ("thought", "input"):
+            return place == "line" or (place == "sentence" and kind == "thought" and marked)
+        if kind in ("noise", "channel") and not called:
+            return _is_token(text, marker, marked)
+        return place == "line" or called
+
+    def _begins_answer(self, marker: Marker) -> bool:
+        text = self.scan.text
+        if marker.place == "line" and self._draft_end < marker.start:
+            self._draft_end = end_of_draft(text, marker)
+        if marker.start < self._draft_end:
+            return False
+        if marker.place == "line" or (marker.kind, marker.place) == ("final", "sentence"):
+            return True
+        set_apart = text[marker.start - 1] in " ,，" and not text[marker.start].islower()
+        if not self.last_resort and (marker.place == "sentence" or (marker.kind == "final" and set_apart)):
+            self.last_resort = marker
+        return False
+
+
+def _is_token(text: str, marker: Marker, marked: bool) -> bool:
+    """`<response>` and `</s>` are also XML, which prose may hold. As tokens, they are around all the rest."""
+    if not (tag := _PLAIN_TAG.match(text, marker.start)):
+        return True
+    if marker.kind == "noise":
+        return marked or not tag["closing"]
+    if marker.place != "line" or in_fence(text, 0, marker.start):
+        return False
+    rest = text[marker.end : find_leftover(text, marker.end, len(text))].lstrip()
+    return marker_follows(text, marker.end) or not (rest.startswith("<") or f"</{tag['name']}>" in rest)
+
+
+def _looks_like_call(text: str, marker: Marker, tools: Tools) -> bool:
+    """In the middle of a line, a marker needs the makings of a call after it."""
+    if marker.kind == "object":
+        return marker.place == "sentence" or text.endswith((": ", ":", "："), 0, marker.start)
+    if marker.kind == "native" or text[marker.end : marker.end + 8].lstrip().startswith(("{", "```")):
+        return bool(_PAYLOAD.match(text, marker.end)) or text[marker.end - 1] == "="
+    name = _NAME_IN_LINE.match(text, marker.end)
+    if name and (find_tool(name[1], tools) or means_answer(name[1])):
+        return True
+    return bool(_INPUT_FOLLOWS.match(text, marker.end))
+
+
+def _end_of_data(text: str, marker: Marker, tools: Tools) -> int | None:
+    """Where the object at the marker ends, if it is only data. None if it describes a call."""
+    trial = Scanner(text)
+    trial.pos = marker.start
+    try:
+        return trial.pos if read_object(trial, tools, marked=False) is None else None
+    except Unreadable as error:
+        is_call = error.retry.fault != "bad_input" or _CALL_KEY.search(text, marker.start, trial.pos)
+        return None if is_call else trial.pos
+
+
+def is_example(before: str) -> bool:
+    """Whether the text that introduces a call object speaks of it as possible, or as past."""
+    return bool(_IMAGINED.search(before) or _EXAMPLE.search(_CLAUSE_END.split(before[-300:])[-1]))
+
+
+def holds_call(thought: str) -> bool:
+    """If an observation comes straight after a call that seemed only spoken of, the call was meant."""
+    return bool(_INPUT_MARKER.search(thought[-1000:].rpartition("\n")[2]))

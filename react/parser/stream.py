@@ -8,35 +8,28 @@ import io
 from collections.abc import Iterable, Mapping
 from typing import Literal, cast
 
+import regex
+
 from react.events import Delta, Reset
-from react.parser.answers import LEFTOVER, NEW_TURN
-from react.parser.clean import is_plain
-from react.parser.markers import FLAGS, MARKER, THINK_CLOSE, WORD_OR_TOKEN, WORDS
+from react.parser.dialects import DIALECTS
+from react.parser.markers import FLAGS, LEFTOVER, MARKER, NEW_TURN, THINK_CLOSE, WORD_OR_TOKEN, Match, any_of
 from react.parser.outcome import Actions, Final, Piece, Retry
 from react.parser.reply import index, parse, read
-from react.text.patterns import Match, lazy_pattern
 from react.tool import Tool, ToolLike
 
 Part = Literal["thinking", "thought", "answer"]
 
 # In each part, what could end it.
 _ENDINGS = {
-    None: rf"{WORD_OR_TOKEN}|{THINK_CLOSE}",
-    "thought": rf"{MARKER.pattern}|{THINK_CLOSE}|```",
-    "thinking": rf"(?:{THINK_CLOSE}|<\|end\|>)[\s\S]",
-    "answer": rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE})\s*+\S[\s\S]{{40}}|(?-i:{LEFTOVER.pattern})",
+    None: rf"{WORD_OR_TOKEN}|{THINK_CLOSE.pattern}",
+    "thought": rf"{MARKER.pattern}|{THINK_CLOSE.pattern}|```",
+    "thinking": rf"{any_of(row.thinking[1] for row in DIALECTS)}[\s\S]",
+    "answer": rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE.pattern})\s*+\S[\s\S]{{40}}|{LEFTOVER.pattern}",
 }
-_SIGNS = {part: lazy_pattern(source, FLAGS) for part, source in _ENDINGS.items()}
-_LINE_BREAK = lazy_pattern(r"\r?\n")
+_SIGNS = {part: regex.compile(scan, FLAGS) for part, scan in _ENDINGS.items()}
+_LINE_BREAK = regex.compile(r"\r?\n")
 _CONTEXT = 210
 """How far the patterns look behind."""
-
-# While a reply is the usual step, there is only its thought to show, less what may be a marker's first word.
-_USUAL = lazy_pattern(r"(?:Thought: [^\n]++\n)?Action: [\w.-]++\nAction Input: \{[^\n]*+")
-_LAST_WORD = lazy_pattern(
-    rf"[*_]{{0,3}}(?<![a-z])(?:{'|'.join(WORDS.values())}|assistant)[\h\d#*_\]】]*+\Z", FLAGS
-)
-_LONGEST_USUAL = 1000  # characters, since each chunk has it matched from the start
 
 # Reading the reply again and again would take quadratic time. So each character that arrives earns this
 # many characters of reading, and a stream that has spent its credit waits. Ordinary replies never do.
@@ -63,15 +56,13 @@ class ReplyStream:
         self._last: Part | None = None
         self._answer: list[str] = []
         self._answer_start = -1
-        self._usual = True
 
     def feed(self, text: str) -> list[Delta | Reset]:
         self._text.seek(self._length)
         self._length += self._text.write(text)
         self._credit += _EARNED * len(text)
         events: list[Delta | Reset] = []
-        self._usual = self._usual and self._follow_usual(events)
-        while not (self._usual or self.invented) and self._advance(events):
+        while not self.invented and self._advance(events):
             pass
         return events
 
@@ -92,21 +83,6 @@ class ReplyStream:
             events.append(Delta("answer", rest))
         return events
 
-    def _follow_usual(self, events: list[Delta | Reset]) -> bool:
-        """A short cut past the parser. Returns whether the reply so far can take it."""
-        text = self._text.getvalue()
-        if len(text) > _LONGEST_USUAL or not _USUAL.fullmatch(text, partial=True):
-            return False
-        line, ended, _ = text.partition("\n")
-        if not line.startswith("Thought: "):
-            return True
-        if not is_plain(line.removeprefix("Thought: ").strip()):
-            return False
-        self._sent = self._sent or len("Thought: ")
-        word = None if ended else _LAST_WORD.search(line, self._sent, partial=True)
-        self._send("thought", word.start() if word else len(line), events)
-        return True
-
     def _advance(self, events: list[Delta | Reset]) -> bool:
         """Send the text up to the next sign. Returns whether that sign could be dealt with too."""
         if not self._spend(self._length - (self._sent if self._part else self._searched)):
@@ -125,8 +101,8 @@ class ReplyStream:
 
     def _reread(self, end: int, events: list[Delta | Reset]) -> None:
         sign_start, self._searched = self._searched, end
-        reading = read(self._slice(0, end), self._tools, truncated=True)
-        outcome = reading.outcome
+        parser = read(self._slice(0, end), self._tools, truncated=True)
+        outcome = parser.outcome
         self.invented = isinstance(outcome, Actions) and any(
             repair.name == "made_up_observation" for repair in outcome.repairs
         )
@@ -136,7 +112,7 @@ class ReplyStream:
         if self._answer and settled != self._answer_start:
             self._reset(events)
         self._send_spans([span for span in spans if span[2] <= settled and span[0] != "answer"], events)
-        self._part = cast(Part | None, reading.flowing)
+        self._part = cast(Part | None, parser.flowing)
         if self._part == "thought" and settled <= sign_start:
             self._part = None  # what looks like text now may yet prove to be a marker
         if self._part == "answer":

@@ -9,7 +9,8 @@ from typing import Any
 import jinja2
 
 from react.errors import UsageError
-from react.text.escaping import defuse, is_chinese
+from react.parser.write import defuse
+from react.text.escaping import is_chinese
 from react.text.files import read_text
 
 LANGUAGES = ("en", "zh")

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from react.events import Asked, Event, Finished, Message, Noted, Observed, Planned, Rejected, Summarised
-from react.parser.write import write_actions, write_final
+from react.parser.write import defuse, split_tokens, write_actions, write_final
 from react.prompting.templates import Templates
-from react.text.escaping import defuse, split_tokens
 from react.text.tokens import count_messages, count_tokens, head
 
 

@@ -8,10 +8,10 @@ from react.errors import ContextOverflow
 from react.events import Message, Replied
 from react.jobs import Job
 from react.parser import Final, Retry
-from react.parser.write import write_final
+from react.parser.markers import without_thinking
+from react.parser.write import split_tokens, write_final
 from react.run import Run
 from react.steps.model_call import call_model
-from react.text.escaping import split_tokens, without_thinking
 from react.text.patterns import lazy_pattern
 
 SHORTEST_OVERLAP = 10  # characters; fewer may be the same by chance

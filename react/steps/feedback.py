@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from react.parser import Retry, Unreadable
-from react.parser.binder import Binder
-from react.parser.names import nearest
+from react.parser.binder import Binder, nearest
+from react.parser.write import defuse
 from react.prompting.templates import Templates
 from react.schema.json_schema import LIMITS, flatten, listed, properties_of
 from react.schema.signature import signature, type_of
-from react.text.escaping import defuse
 from react.tool import Tool
 
 QUOTED_CHARS = 60

@@ -8,11 +8,11 @@ from react.events import Rejected, Replied
 from react.levers.prose import announces_action
 from react.levers.sources import unsourced
 from react.parser import Actions, Final, Outcome, Retry
+from react.parser.markers import without_thinking
 from react.run import Run
 from react.schema.signature import type_of
 from react.steps.feedback import feedback
 from react.steps.typed import problems, schema_of, validated
-from react.text.escaping import without_thinking
 from react.tool import Tool
 
 REJECTED_CHARS = 600

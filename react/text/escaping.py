@@ -2,42 +2,16 @@
 
 import os
 
-from react.text.patterns import lazy_pattern
+import regex
 
-_MARKER_LINE = lazy_pattern(
-    r"[\n\r\v\f\x85\u2028\u2029]\K[\h\p{Cf}*_#`-]*+"
-    r"(?i:thought|action|observation|final[\h_]*+answer|思考|行动|动作|观察|最终答案)"
-    r"[\h_\d]*+(?i:input|输入)?+[\h\d*_`]*+[:：]"
-)
-_TEMPLATE_TOKEN = lazy_pattern(
-    r"<(?=[|｜][^\s<>]{1,40}>|[^\s<>]{1,40}[|｜]>|</?SYS>>"
-    r"|/?(?:s|think|tool_call|tool_response|start_of_turn|end_of_turn|bos|eos)>)"
-    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|THINK)\])"
-)
-_SECRET = lazy_pattern(
+_SECRET = regex.compile(
     r"(?i)(?:[?&][\w-]{0,20}(?:key|appid|token|secret|password|signature)=|\bpassword=|\bbearer )"
     r"\K[^\s&'\"]++"
     r"|://[^\s/:@]{0,100}+:\K[^\s/@]++(?=@)"
     r"|\bsk-(?=[\w-]{0,40}\d)[\w-]{12,}+"
 )
-_HAN, _KANA = lazy_pattern(r"\p{Han}"), lazy_pattern(r"[\p{Hiragana}\p{Katakana}]")
-_CONTROL = lazy_pattern(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def defuse(text: str) -> str:
-    """For a prompt: quote the lines that would pass for ours, and split chat-template tokens."""
-    # Searching for a line break is ten times quicker than testing each place for the start of a line.
-    return split_tokens(_MARKER_LINE.sub(lambda line: f"> {line[0]}", f"\n{text}")[1:])
-
-
-def split_tokens(text: str) -> str:
-    """Put a space into anything like `<|im_end|>`, which a server would turn into a real token."""
-    return _TEMPLATE_TOKEN.sub(lambda opening: f"{opening[0]} ", text)
-
-
-def without_thinking(reply: str) -> str:
-    """For a reply that is not parsed: drop what is in think tags, closed or not."""
-    return reply.rpartition("</think>")[2].partition("<think>")[0]
+_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_CONTROL = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def is_chinese(text: str) -> bool:

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from react.events import Call
 from react.parser import Actions, Final, parse
-from react.parser.source import MAX_CALLS, MAX_DEPTH, MAX_LENGTH, MAX_MARKERS
+from react.parser.scanner import MAX_CALLS, MAX_DEPTH, MAX_LENGTH, MAX_MARKERS
+from react.parser.write import write_actions, write_final
 from react.tool import Tool
 from tests.support.replies import TOOLS
 
@@ -165,3 +167,15 @@ def test_limits():
     assert parse("Thought: a\n" * (MAX_MARKERS + 1), TOOLS).fault == "too_long"
     assert isinstance(parse("Final Answer: a".ljust(MAX_LENGTH, "a"), TOOLS), Final)
     assert parse("Final Answer: a".ljust(MAX_LENGTH + 1, "a"), TOOLS).fault == "too_long"
+
+
+def test_a_clean_call_and_answer_run_through_five_files():
+    ran = set()
+    sys.setprofile(lambda frame, *_: ran.add(Path(frame.f_code.co_filename)))
+    try:
+        call, answer = parse(f"Thought: Look.\n{OSLO}", TOOLS), parse("Thought: So.\nFinal Answer: 4", TOOLS)
+        write_actions(call.thought, call.calls), write_final(answer.thought, answer.answer)
+    finally:
+        sys.setprofile(None)
+    names = {path.stem for path in ran if path.parent == Path(parse.__code__.co_filename).parent}
+    assert names == {"reply", "scanner", "calls", "binder", "write"}

@@ -109,20 +109,3 @@ def test_rereading_is_linear(monkeypatch):
     reply = "Thought: a\n" * 2000
     feed(ReplyStream(TOOLS), reply, 5)
     assert 0 < sum(lengths) < 20 * len(reply)
-
-
-def test_the_short_cut_changes_no_thought_or_answer(monkeypatch):
-    def heard(reply):
-        listener = ReplyStream(TOOLS)
-        parts = shown(feed(listener, reply, 3) + listener.close())
-        return parts.get("thought"), parts.get("answer")
-
-    replies = [case["reply"] for case in CASES if case["reply"].startswith(("Thought:", "Action:"))]
-    quick = list(map(heard, replies))
-    monkeypatch.setattr(stream, "_LONGEST_USUAL", 0)
-    assert quick == list(map(heard, replies))
-
-
-def test_the_usual_step_is_not_read_again(monkeypatch):
-    monkeypatch.delattr(stream, "read")
-    assert shown(feed(ReplyStream(TOOLS), f"Thought: Look it up.\n{OSLO}", 4)) == {"thought": "Look it up."}

@@ -7,7 +7,7 @@ import pytest
 
 from react.events import Delta
 from react.parser import Actions, Retry, parse
-from react.parser.names import nearest
+from react.parser.binder import nearest
 from react.testing import properties
 from react.testing.corruptions import Corruption, around
 from react.testing.step import same

@@ -4,7 +4,8 @@ import pytest
 
 from react import Agent, Endpoint, Tool, tool
 from react.events import Observed
-from react.text.escaping import defuse, printable, without_secrets
+from react.parser.write import defuse
+from react.text.escaping import printable, without_secrets
 from tests.support.doors import action, final, is_summary, scripted, text_of
 from tests.support.server import Server
 

@@ -1,0 +1,366 @@
+"""Read input that has no quotes or braces. The hard part is to tell where it ends."""
+
+from collections.abc import Collection
+from typing import Any
+
+import regex
+
+from react.parser.binder import same_name
+from react.parser.markers import FLAGS, STOP_FRAGMENT, Match
+from react.parser.scanner import MAX_MARKERS, Bare, Marker, Scanner, find_marker
+from react.parser.values import NOT_DATA, STRING, put, read_any
+
+_RULE = regex.compile(r"(?r)\n[-=*_]{3,80}")
+# An indented or lower-case marker, such as `result:` in Python.
+_NAME_IN_CODE = regex.compile(r"\h++(?![\h*-]*+(?i:observation))|(?!observation)[a-z]")
+_FENCE_LINE = regex.compile(r"^\h*+```", FLAGS)
+_FENCE_OR_END = regex.compile(r"\s*+(?:```|\Z)")
+_TOKENS = ("native", "noise", "think")
+
+
+def ends_input(scan: Scanner, at: int | None = None) -> bool:
+    """Whether what is here, or at `at`, cannot be part of an input."""
+    at = scan.pos if at is None else at
+    if _FENCE_OR_END.match(scan.text, at) or STOP_FRAGMENT.match(scan.text, at):
+        return True
+    marker = find_marker(scan.text, at, at + 80)
+    return marker is not None and marker.start == at
+
+
+def refuse_if_cut_off(scan: Scanner, start: int) -> None:
+    """With no closing bracket, only a marker after an input shows that all of it arrived."""
+    if not scan.truncated:
+        return
+    rest = scan.text[scan.pos :].lstrip()
+    at = len(scan.text) - len(rest)
+    fragment = STOP_FRAGMENT.match(scan.text, at)
+    # A last `O` could as well be the start of `OR`.
+    if not rest or not ends_input(scan, at) or (fragment and len(fragment["letters"] or "") < 2):
+        raise scan.fault("cut_off", start)
+
+
+def read_unquoted(scan: Scanner, after: Marker | None, argument: str) -> str:
+    """Read to the next marker, leaving out a remark that follows the input."""
+    start = scan.pos
+    end = _next_marker(scan, after)
+    if end == len(scan.text):
+        fragment = STOP_FRAGMENT.search(scan.text, start)
+        end = scan.pos = fragment.start() if fragment else end
+        refuse_if_cut_off(scan, start)
+    scan.pos = end
+    if fence := _FENCE_LINE.search(scan.text, start, end):
+        after_fence = scan.text[fence.end() : end].strip("` \r\n")
+        if after_fence and not REMARK.match(after_fence):
+            raise scan.fault("ambiguous_input", start)
+        end = fence.start()
+    written = scan.text[start:end].rstrip().removesuffix("```").rstrip()
+    rule = _RULE.match(written)
+    text = without_remark(written[: rule.start()].rstrip() if rule else written, argument)
+    if text is None or find_remark(text) or (CODE_START.match(text) and _cuts_code(scan, text)):
+        raise scan.fault("ambiguous_input", start)
+    scan.pos = start + len(text)
+    return text
+
+
+def _cuts_code(scan: Scanner, code: str) -> bool:
+    """Whether the marker here may be part of the code: in a string of it, or a name such as `result:`."""
+    if scan.pos == len(scan.text):
+        return False
+    is_name = scan.sees(_NAME_IN_CODE) and "Action" in scan.text[: scan.pos]
+    return bool(is_name or OPEN_QUOTE.match(code))
+
+
+def _next_marker(scan: Scanner, after: Marker | None) -> int:
+    """Where the reply is all on one line, the next marker is on that line too, and in the same case."""
+    text, start = scan.text, scan.pos
+    one_line = after is not None and after.place != "line"
+    lower_case = after is not None and one_line and text[after.start].islower()
+    at = start
+    for _ in range(MAX_MARKERS):
+        if not (marker := find_marker(text, at)):
+            return len(text)
+        at = marker.end
+        if _starts_line(text, marker) or (marker.kind in _TOKENS and _is_glued(text, marker)):
+            return marker.start
+        if marker.place == "quoted" or (text[marker.start].islower() and not lower_case):
+            continue
+        if one_line and marker.kind in ("thought", "action", "observation", "final"):
+            return marker.start
+        if marker.kind in ("observation", "final", "input") and not is_in_string(text, start, marker.start):
+            scan.pos = at
+            raise scan.fault("ambiguous_input", start)
+    raise scan.fault("too_long", start)
+
+
+def _starts_line(text: str, marker: Marker) -> bool:
+    return marker.place == "line" and marker.kind != "object" and text[marker.start - 1] != ">"
+
+
+def _is_glued(text: str, marker: Marker) -> bool:
+    """A real token follows the text directly. One that is being searched for has a space before it."""
+    return marker.place != "quoted" and not text[marker.start - 1].isspace()
+
+
+# Pairs: `a=1, b="x"`, and `key: value` lines
+
+# `a=`, `a:`, `"a":`, `- a:` or `**a:**`.
+KEY = regex.compile(
+    r"""(?:[-*]\h)?(?P<markup>["'`]|\*\*|)(?P<key>[\p{L}_][\w\\-]{0,60}+)"""
+    r"(?:(?P=markup)\h{0,4}(?P<sign>=(?!=)|:(?!//)|：)|(?<=\*\*\w++)(?P<sign>:)\*\*)\h*+"
+)
+# Surely meant as an argument, whatever the tool calls its own.
+_ANY_PAIR = regex.compile(
+    r"""[a-z_]\w*+(?:\h?=\h?["'][^\n]*+(?<=["']\)?\s{0,9})|=\p{L}[^()\n]*+)\)?\h*+\r?(?:\n|\Z)"""
+    r"|(?:q|query|text|term|keywords?|location|place|name|value|expr|expression|sql|url|[a-z]++_\w++):\h"
+)
+_SEPARATOR = regex.compile(r"\h*+[,，;&|]?\s*+(?:and\h(?=\w++=))?")
+# Where a value with no quotes may end.
+_BREAK = regex.compile(r"[\n,，;&()\[\]{}]|(?:,?\hand|\h\|)?\h(?=[\w-]{1,60}=)|<[|｜/]|```")
+_SPACED_KEY = regex.compile(r"(?<=\h)(\w++):\h")
+EXPRESSION = regex.compile(r"""\w{0,2}["']|[\w.]++\(["']""")
+_BRACKETED_WORD = regex.compile(r"""\[[^\]\["'{,\n]*+\]\h\w++(?![=:])""")
+_CODE = regex.compile(r"(?i)(?:select|with|insert|update|delete)\s")
+_AFTER_VALUE = regex.compile(r"[.`*]++\h*+(?:\r?\n|\Z)|\#\h|//\h")
+_BLANK_LINE = regex.compile(r"\n\h*+\r?\n")
+_BULLETS = regex.compile(r"(?:\r?\n\h*+-\h(?![\w-]++:\h)([^\r\n]++))++")
+
+
+def sees_pairs(scan: Scanner, names: Collection[str]) -> bool:
+    """`x=5` and `error: disk full` are bare text, unless the tool has an `x` or an `error`."""
+    key = scan.sees(KEY)
+    return bool(key and (same_name(key["key"], names) or scan.sees(_ANY_PAIR)))
+
+
+def read_pairs(scan: Scanner, names: Collection[str], closer: str = "") -> dict[str, Any]:
+    """Read pairs up to `closer` or, without one, for as long as they go on."""
+    start = scan.pos
+    pairs: dict[str, Any] = {}
+    for _ in range(MAX_MARKERS):
+        if not (key := scan.take(KEY)):
+            break
+        put(scan, pairs, key["key"], _read_value(scan, key["key"], names, closer), key.start())
+        end = scan.pos
+        scan.take(_SEPARATOR)
+        if not closer and not _goes_on(scan, names, end, pairs[key["key"]]):
+            scan.pos = end
+            break
+    else:
+        raise scan.fault("too_long", start)
+    scan.repair("pairs", start)
+    if not closer:
+        refuse_if_cut_off(scan, start)
+    return pairs
+
+
+def _goes_on(scan: Scanner, names: Collection[str], end: int, last: Any) -> bool:
+    """Whether another pair is here. Other text must be plainly apart from the value that ended at `end`."""
+    key = scan.sees(KEY)
+    if key and same_name(key["key"], names):
+        return True
+    if ends_input(scan):
+        return False
+    gap = scan.text[end : scan.pos]
+    if key and not scan.sees(REMARK) and not _BLANK_LINE.search(gap):
+        return True
+    if type(last) is Bare:
+        # Several words may be the first line of a letter, which "I will be late" goes on with.
+        is_whole = not last.endswith((".", "。", ":")) and (" " not in last or scan.sees(ABOUT_THE_CALL))
+        apart = "\n" in gap and scan.sees(REMARK) and "," not in gap and is_whole
+    else:
+        apart = "\n" in gap or scan.sees(_AFTER_VALUE)
+    if not apart:
+        raise scan.fault("ambiguous_input", scan.pos)
+    return False
+
+
+def _read_value(scan: Scanner, key: str, names: Collection[str], closer: str) -> Any:
+    start = scan.pos
+    first = scan.text[start : start + 1]
+    if scan.sees(STRING) or (first in ("{", "[") and not scan.sees(_BRACKETED_WORD)):
+        return read_any(scan, key)
+    if bullets := scan.take(_BULLETS):
+        return [_list_item(item.strip()) for item in bullets.captures(1)]
+    scan.pos = _end_of_bare_value(scan, names, closer)
+    value = scan.text[start : scan.pos].rstrip().removesuffix(",")
+    if value in ("", "|", ">", "|-", ">-", "...") or (closer == ")" and _is_code(value)):
+        raise scan.fault("bad_input", start)
+    if any(word in names or word in ("Observation", "Answer") for word in _SPACED_KEY.findall(value)):
+        raise scan.fault("ambiguous_input", start)  # as in `city: Oslo unit: celsius`
+    if (remark := find_remark(value)) and " " not in value[: remark.start()].rstrip():
+        raise scan.fault("ambiguous_input", start)  # as in `city=Oslo. I will wait.`
+    if has_aside(value, key):
+        raise scan.fault("ambiguous_input", start)
+    scan.pos = start + len(value)
+    return Bare(value)
+
+
+def _is_code(text: str) -> bool:
+    """In a call, a variable or an expression stands for a value that the model has not given."""
+    return bool(NOT_DATA.search(text) or EXPRESSION.match(text))
+
+
+def _list_item(item: str) -> str:
+    return item[1:-1] if len(item) > 1 and item[0] == item[-1] and item[0] in "\"'" else Bare(item)
+
+
+def _end_of_bare_value(scan: Scanner, names: Collection[str], closer: str) -> int:
+    """A comma ends the value only if another pair follows, so `a=North, East` is kept whole."""
+    text, depth = scan.text, 0
+    for found in _BREAK.finditer(text, scan.pos):
+        sign = found[0]
+        if sign in "([{":
+            depth += 1
+        elif sign in ")]}":
+            if sign == closer and depth == 0:
+                return found.start()
+            depth = max(depth - 1, 0)
+        elif sign == "\n" or (sign[0] in "<`" and ends_input(scan, found.start())):
+            return found.start()
+        elif depth == 0 and (key := KEY.match(text, found.end() + text.startswith(" ", found.end()))):
+            is_known = same_name(key["key"], names)
+            if is_known or (sign != "&" and not _CODE.match(text, scan.pos)):
+                return found.start()
+    return len(text)
+
+
+# Remarks. Only the wording can tell a value from the model's talk about it.
+
+REMARK = regex.compile(
+    r"[(*_]?(?i:I(?:'ll|’ll|'m|\ will|\ am|\ need|\ should|\ expect|\ hope)"
+    r"|Let(?:'s|\ me|\ us)|We(?:'ll|\ will)"
+    r"|(?:This|That|The\ results?)\ (?:will|should|query|search|gives|returns)"
+    r"|Note:|(?:Now|Then|Next),?\ (?:I|we|let|compare|check)"
+    r"|(?:Once|After|(?-i:When))\ (?:I|we|the|that|this|it)"
+    r"|(?-i:PAUSE)|Please\ wait|a?waiting(?=\ (?:for|on|the)|[.…]))(?!\w)"
+    r"|[（(]?(?:我将|我会|等待|请稍|接下来|然后我|拿到结果|注[:：])"
+)
+"""How a model starts to talk about the call that it has just written."""
+
+ABOUT_THE_CALL = regex.compile(
+    r"(?i)hopefully|explanation:|查[到询]|.{0,80}?(?:wait(?!\w*+\ for\ you)|result|observation|等待|结果)"
+)
+
+# An argument's name shows how much prose its value may be: any, a sentence, or else none.
+_PASSAGE = regex.compile(
+    r"(?i)text|content|body|message|msg|note|comment|description|summary|answer|reply|response|reason|prompt"
+    r"|sentence|paragraph|document|instruction|task|thought|feedback|fact|memo|letter|post(?!_?code|al)|tweet"
+)
+_SENTENCE = regex.compile(
+    r"(?i)quer[yi]|question|input|search|term|keyword|phrase|topic|title|subject|request|claim|statement|goal"
+    r"|problem|issue|caption|string|command|script|sql|^(?:q|s|code|value|data|arg\d?)$"
+)
+_ANNOUNCES = regex.compile(
+    r"(?i)(?:(?:I|we)(?:['’]ll|\ will|\ should|\ (?:need|want|have)\ to|(?:['’]m|\ am)\ going\ to)"
+    r"|let(?:['’]s|\ me))\ (?:now\ |first\ )?"
+    r"(?:search|look\ (?:up|for)|use|call|query|check|pass|calculate)\b"
+    r"|(?:use|call|using)\ the\ \S++\ (?:tool|function)\ (?:to|with|for)\b"
+    r"|我(?:将|需?要|来)(?:查|搜|使用|调用|计算)"
+)
+_NAMES_VALUE = regex.compile(
+    r"(?i)(?|(?:the|my)\ ((?:\w++\ )??(\w++))|((\w++)))(?:\ to\ \w++(?:\ for|\ up)?)?"
+    r"\ (?:is|(?:will|would|should)\ be)[\ :]"
+)
+_CLAUSE = regex.compile(
+    r"\w\ (?:is|are|was|were|will|would|should|needs?|wants?|asked|to\ (?:get|find|see|check))[\ :]"
+    r"|\p{Han}是|^请|(?i:\ please\W?$"
+    r"|^(?:(?:please|I|we|what|how|let)[\ '’]\p{L}|(?:calculate|compute|evaluate)\ "
+    r"|(?:get|find|check|search|look|use|tell|show)(?:t?ing)?\ (?:the|for|up|me)\ ))"
+)
+_ASIDE = regex.compile(
+    r"\h\((?:the|an?|this|that|which|it|as|in|for|from|not|i\.e\.|e\.g\.),?\ \p{L}[^()]*+\)\.?$"
+    r"|(?:,|\h[-–—])\h(?:the|an?|this|that|which|it|as|so|to|for)\h\p{L}|\h(?:because|since)\h"
+)
+
+CODE_START = regex.compile(
+    r"(?:select|with|insert|update|delete|create|alter|drop|explain|pragma|import|from|def|class)\s|--|\#",
+    FLAGS,
+)
+# A line that reads as a sentence, and not as SQL or Python.
+_PROSE_LINE = regex.compile(
+    r"\p{L}.*+(?<=\p{Ll}[.!]\s{0,9})|(?:OK|Done)\s*+$|which\ "
+    r"|(?!(?i:select|from|where|join|left|right|inner|group|order|having|and|or|on|set|union)\b)"
+    r"(?:\p{Lu}[\p{Ll}'’]*+(?:,?\ \p{Ll}|[.!:])|\p{Han}|[(\[*_]\p{L}++\ \p{Ll}++[\ )\]]"
+    r"|[a-z]++(?:\ (?!as\ |in\ |is\ |or\ |and\ |from\ |by\ |then\ )[a-z']++){3,}+[.!]?\r?$|=\ )"
+)
+_KEYWORDS = (
+    "select|with|insert|update|delete|create|alter|drop|from|where|join|left|inner|group|order|having|limit"
+    "|union|set|values|and|or|begin|commit|end|import|def|class|for|while|if|elif|else|try|except|async|assert"
+)
+# After an empty line or a `;`, only what is plainly more code goes on with the input.
+_STATEMENT = regex.compile(
+    rf"[\h)}}@]|--|\#\ |(?:{_KEYWORDS}|{_KEYWORDS.upper()})\b|[\w.]++(?:[(\[]|(?:,\ ?\w++)*+\ ?[-+*/]?=)"
+)
+_MARKDOWN = regex.compile(r"\*\*\w|(?:[-*]|\d++\.)\ \p{Lu}\p{Ll}*+\ |\|\ |\.\.\.")
+_CODE_SIGN = regex.compile(r"[=({\[_]|\.\w")
+_CODE_LINE = regex.compile(r"\h|[-+*/)\]}]|\d|.*[=(){}\[\];]")
+# A first line that more lines may belong to: a numbered step, or a formula.
+_MAY_CONTINUE = regex.compile(r"\d++[.)]\ |.*[=(){}\[\];]|.*[-+*/]\h*+\r?$")
+_MORE_CODE = regex.compile(r"^\h*+(?:FROM|WHERE|AND|JOIN|SET|GROUP|ORDER|LIMIT)\b", regex.MULTILINE)
+# `tides. I will wait`, and `Oslo # the capital`.
+_REMARK_IN_LINE = regex.compile(
+    rf"(?:[.;]\ |，|\ [-–—]\ |\ (?=\()|(?=（))(?:{REMARK.pattern})"
+    r"|[.;]\ (?:This|That|It)\ [a-z]|(?:。|;\ ?)\p{Han}"
+)
+_COMMENT = regex.compile(
+    r"\h(?:\#|//|<--?|←)\h\p{L}|\h\((?:since|because|assuming|the\ user|to\ (?:find|get|see|check))\b"
+)
+# Text that ends inside a string. An apostrophe in a word opens none.
+OPEN_QUOTE = regex.compile(r"""(?:[^'"]++|(?<=\w)['"]|'[^']*+'|"[^"]*+")*+['"]""")
+
+
+def is_talk(text: str, argument: str, quoted: bool) -> bool:
+    """Whether this speaks of the value, as `The city is Oslo` does, when it should be the value.
+
+    In quotes a sentence is taken as meant, since many a title is one.
+    """
+    named = _NAMES_VALUE.match(text)
+    if named and any(same_name(words, [argument, "input"]) for words in named.groups()):
+        return True
+    if _PASSAGE.search(argument) or "\n" in text or CODE_START.match(text):
+        return False
+    is_prose = (not _SENTENCE.search(argument) and _CLAUSE.search(text)) or has_aside(text, argument)
+    return bool(_ANNOUNCES.match(text) or (is_prose and not quoted))
+
+
+def has_aside(text: str, argument: str) -> bool:
+    """As `Oslo (the capital)` has. It may tell the tool something, so it can be neither kept nor dropped."""
+    return not (_PASSAGE.search(argument) or _SENTENCE.search(argument)) and bool(_ASIDE.search(text))
+
+
+def without_remark(text: str, argument: str) -> str | None:
+    """Further lines belong to the input if they are code. None if there is no telling."""
+    first, *rest = text.split("\n")
+    is_code, is_passage = CODE_START.match(first), _PASSAGE.search(argument)
+    may_continue = bool(rest and _MAY_CONTINUE.match(first))
+    length, previous = len(first), first.rstrip()
+    for line in rest:
+        is_paragraph = not previous and not is_passage and not _CODE_SIGN.search(line)
+        if REMARK.match(line) or (is_paragraph and _PROSE_LINE.match(line) and ABOUT_THE_CALL.match(line)):
+            if is_passage and not ABOUT_THE_CALL.match(line):
+                return None  # a letter may well go on with "I will be late"
+            kept = text[:length].rstrip()
+            may_go_on = kept.endswith((",", ".", "，", "。", ":")) or (is_code and OPEN_QUOTE.match(kept))
+            return None if may_go_on or _MORE_CODE.search(text, length) else kept
+        if _PROSE_LINE.match(line):
+            kept = text[:length].rstrip()
+            return kept if is_code and kept.endswith(";") else None
+        if is_code:
+            after_pause = not previous or previous.endswith(";")
+            belongs = _STATEMENT.match(line) if after_pause else not _MARKDOWN.match(line)
+        else:
+            belongs = may_continue and _CODE_LINE.match(line)
+        if line.strip() and not belongs:
+            return None
+        length, previous = length + len(line) + 1, line.rstrip()
+    return text
+
+
+def find_remark(text: str) -> Match | None:
+    """A remark that begins in the middle of a line, where it could as well be part of the input."""
+    may_be_code = "\n" in text or CODE_START.match(text)  # which keeps its comments
+    remark = _REMARK_IN_LINE.search(text) or (None if may_be_code else _COMMENT.search(text))
+    return remark if remark and not is_in_string(text, 0, remark.start()) else None
+
+
+def is_in_string(text: str, start: int, at: int) -> bool:
+    return at - start < 2000 and bool(OPEN_QUOTE.match(text, start, at))

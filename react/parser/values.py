@@ -1,0 +1,265 @@
+"""Read one value: JSON, or what a model writes when it means JSON. Nothing is completed or left out."""
+
+import json
+from typing import Any
+
+import regex
+
+from react.parser.dialects import DIALECTS
+from react.parser.markers import Match, any_of
+from react.parser.outcome import Unreadable
+from react.parser.scanner import MAX_DEPTH, Bare, Scanner
+
+NUMBER = regex.compile(
+    r"[-+]?(?:(?:0|[1-9][0-9]*+(?:_[0-9]{3})*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?"
+)
+CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+_COMMENTS = regex.compile(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
+_BARE_KEY = regex.compile(r"[\w$][\w$\\.-]*+")
+_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}｛｝\[\]()"'“”<>$`]++|\h++(?![\s,，}｝\])]|\#\h|/[/*]))++""")
+# A variable, an ellipsis, or two members with no comma between them.
+NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
+_COLON = regex.compile(r"[:：=]")
+_COMMA = regex.compile(r"[,，]")
+_OPENER = regex.compile(r"\{\{?|[｛\[(]")
+# opener: its closer, and the repair that it counts as
+_BRACKETS = {
+    "{": ("}", ""),
+    "[": ("]", ""),
+    "{{": ("}}", "doubled_braces"),
+    "｛": ("｝", "punctuation"),
+    "(": (")", "python_literal"),
+}
+
+
+def read_json(scan: Scanner) -> Any:
+    """Read the object or list that starts here."""
+    value = scan.take_json()
+    return read_any(scan) if value is None else value
+
+
+def read_any(scan: Scanner, key: str = "", depth: int = 0) -> Any:
+    start = scan.pos
+    if depth > MAX_DEPTH:
+        raise scan.fault("too_deep", start)
+    if opener := scan.take(_OPENER):
+        closer, repair = _BRACKETS[opener[0]]
+        if repair:
+            scan.repair(repair, start)
+        if closer in "])":
+            return _read_list(scan, closer, key, depth)
+        return _read_object(scan, closer, depth)
+    if scan.sees(STRING):
+        return read_string(scan, key)
+    if raw := scan.take(RAW_STRING):
+        scan.repair("other_quotes", start)
+        return raw["text"]
+    word = scan.take(_BARE_VALUE)
+    if not word or NOT_DATA.search(word[0]):
+        raise scan.fault("bad_input", start)
+    if word[0] in ("True", "False", "None"):
+        scan.repair("python_literal", start)
+    elif word[0] not in CONSTANTS and not NUMBER.fullmatch(word[0]):
+        scan.repair("unquoted_text", start)
+    return Bare(word[0])
+
+
+def put(scan: Scanner, members: dict[str, Any], key: str, value: Any, start: int) -> None:
+    """Add a member. The same key twice is a fault, unless it says the same thing."""
+    if members.setdefault(key, value) != value:
+        raise scan.fault("duplicate_argument", start, argument=key)
+
+
+def _read_object(scan: Scanner, closer: str, depth: int) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    while not _closes(scan, closer, after_item=bool(members)):
+        start = scan.pos
+        key = _read_key(scan)
+        put(scan, members, key, read_any(scan, key, depth + 1), start)
+    return members
+
+
+def _read_key(scan: Scanner) -> str:
+    start = scan.pos
+    if scan.sees(STRING):
+        key = read_string(scan)
+    elif word := scan.take(_BARE_KEY):
+        scan.repair("unquoted_text", start)
+        key = word[0]
+    else:
+        raise scan.fault("bad_input", start)
+    _skip(scan)
+    if not (colon := scan.take(_COLON)):
+        raise scan.fault("bad_input", start)
+    if colon[0] != ":":
+        scan.repair("punctuation", colon.start())
+    _skip(scan)
+    return key
+
+
+def _read_list(scan: Scanner, closer: str, key: str, depth: int) -> list[Any]:
+    items: list[Any] = []
+    while not _closes(scan, closer, after_item=bool(items)):
+        items.append(read_any(scan, key, depth + 1))
+    return items
+
+
+def _closes(scan: Scanner, closer: str, after_item: bool) -> bool:
+    """Step over what stands between two items, or over the closer."""
+    start = scan.pos
+    _skip(scan)
+    comma = scan.take(_COMMA) if after_item else None
+    if comma:
+        _skip(scan)
+    if scan.text.startswith(closer, scan.pos):
+        if comma:
+            scan.repair("trailing_comma", *comma.span())
+        scan.pos += len(closer)
+        return True
+    if after_item and (not comma or comma[0] != ","):
+        # Only a quoted key shows that a comma is missing. Python would join the strings in ["a" "b"].
+        if not comma and (closer in "])" or not scan.sees(STRING)):
+            raise scan.fault("bad_input", scan.pos)
+        scan.repair("punctuation", start)
+    return False
+
+
+def _skip(scan: Scanner) -> None:
+    scan.skip_space()
+    if comment := scan.take(_COMMENTS):
+        scan.repair("comment", comment.start())
+
+
+def decode(text: str) -> Any:
+    """The value that a string holds, if it is exactly one; otherwise None."""
+    scan = Scanner(text.strip())
+    try:
+        value = read_any(scan)
+    except Unreadable:
+        return None
+    return value if scan.pos == len(scan.text) else None
+
+
+# Strings
+
+_FAMILIES = {'"': '"', "'": "'", "“": "“”", "”": "“”", "‘": "‘’"}
+QUOTES = frozenset(_FAMILIES)
+STRING = regex.compile(rf"""(?:[ru](?=["']))?(?=[{"".join(QUOTES)}])""")
+"""Where a string starts. It matches Python's prefix, if there is one."""
+RAW_STRING = regex.compile(
+    rf"(?P<quote>{any_of(row.quote for row in DIALECTS)})(?P<text>.*?)(?P=quote)"
+    r"|`(?P<text>(?:(?!\$\{)[^`\\])++)`",  # JavaScript's, unless it has escapes or variables
+    regex.DOTALL,
+)
+_UP_TO_QUOTE = {
+    quote: regex.compile(rf"(?:[^\\{family}]++|\\.)*+[{family}]", regex.DOTALL)
+    for quote, family in _FAMILIES.items()
+}
+_TRIPLE = regex.compile(r"""("{3}|'{3})(?!["'])((?:[^\\]|\\.)*?)\1(?!["'])""", regex.DOTALL)
+# `"C:\temp\"`, whose last backslash does not escape the quote.
+_FOLDER = regex.compile(
+    r"""(["'])([A-Za-z]:(?:\\[^\\"'\n:]++)*+\\)\1(?=\h*+(?:[})]|,\s*+["']?\w++["']?\h?[:=]))"""
+)
+
+# These three are matched just after a quote.
+_PART_OF_A_WORD = regex.compile(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
+_ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}｝\])<*`]|//|\Z")
+_NEXT_KEY = regex.compile(r"""\s*+[,，]\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
+
+_ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
+_PYTHON_ESCAPE = regex.compile(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
+_CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
+_KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
+
+_FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
+_PATH = regex.compile(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
+_AFTER_DRIVE = r":(?:\\[\w-]++(?:\ Files)?(?=\\))*+\\(?!n\p{Lu})\w"
+# Every backslash is in a path. Several paths must be on usual drives, as `Plan A:\nsave` is none.
+_PATHS_IN_TEXT = regex.compile(
+    rf"(?:(?:[^\\]*?\b[C-H]{_AFTER_DRIVE})++|[^\\]*?\b[A-Za-z]{_AFTER_DRIVE})[^\\]*+"
+)
+_PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
+# Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
+_MEANT_LITERALLY = regex.compile(
+    r"(?:^[C-Zc-z]:\\n|(?<![\w\\])[C-Zc-z]:\\[bfrt])[\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
+    r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[C-Hc-h]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
+    r"|(?<!\\)\\(?:b\w{1,60}+\\b|frac\{|begin\{|text\{|theta\b|beta\b)"
+)
+
+
+def read_string(scan: Scanner, key: str = "") -> str:
+    """Read the string that starts here. `key` is the argument that it is the value of."""
+    start = scan.pos
+    prefix = scan.take(STRING)
+    opening = scan.pos
+    if folder := scan.take(_FOLDER):
+        scan.repair("literal_backslashes", start)
+        return folder[2]
+    if triple := scan.take(_TRIPLE):
+        raw = triple[2]
+    else:
+        _find_end(scan)
+        raw = scan.text[opening + 1 : scan.pos - 1]
+    if triple or scan.text[start] != '"':
+        scan.repair("other_quotes", start)
+    if "\n" in raw:
+        scan.repair("raw_newline", start)
+    is_raw = "\\" not in raw or (prefix and prefix[0] == "r")
+    return raw if is_raw else _unescape(scan, raw, key, start)
+
+
+def _find_end(scan: Scanner) -> None:
+    """Quotes inside the string come in pairs, and the first of a pair has text directly after it."""
+    start = scan.pos
+    up_to_quote = _UP_TO_QUOTE[scan.text[start]]
+    scan.pos += 1
+    inside_pair = repaired = False
+    while scan.take(up_to_quote):
+        if scan.sees(_PART_OF_A_WORD):
+            pass
+        elif inside_pair:
+            if scan.sees(_NEXT_KEY):
+                raise scan.fault("bad_input", start)
+            inside_pair = False
+        elif scan.sees(_ENDS_STRING):
+            if repaired:
+                scan.repair("unescaped_quotes", start)
+            return
+        else:
+            inside_pair = True
+        repaired = True
+    scan.pos = len(scan.text)
+    raise scan.fault("bad_input", start)
+
+
+def _unescape(scan: Scanner, raw: str, key: str, start: int) -> str:
+    escapes = {found[1] for found in _ESCAPE.finditer(raw)}
+    if escapes <= _KNOWN_ESCAPES and not may_be_literal(raw, key):
+        return _ESCAPE.sub(lambda found: _decode(found, _CONTROLS), raw)
+    scan.repair("literal_backslashes", start)
+    if _is_surely_path(raw, key) or _PATHS_IN_TEXT.fullmatch(raw):
+        return raw
+    if not escapes.isdisjoint("nrt") or _PYTHON_ESCAPE.search(raw):
+        # Some backslashes are literal, so there is no telling whether `\n` is a newline.
+        raise scan.fault("ambiguous_backslash", start)
+    return _ESCAPE.sub(lambda found: _decode(found, {}), raw)
+
+
+def may_be_literal(raw: str, key: str) -> bool:
+    """Whether a string whose escapes are all valid was still written with plain backslashes."""
+    return bool(_MEANT_LITERALLY.search(raw) or (_PATH_KEY.search(key) and _PATH.fullmatch(raw)))
+
+
+def _is_surely_path(raw: str, key: str) -> bool:
+    if not _PATH.fullmatch(raw):
+        return False
+    if _PATH_KEY.search(key):
+        return True
+    rooted = raw[1:2] == ":" or raw.startswith(("\\\\", ".", "%"))
+    return rooted and not regex.search(r"\.\w{1,4}\\n", raw[2:])
+
+
+def _decode(escape: Match, controls: dict[str, str]) -> str:
+    if escape[1] is None:
+        return str(json.loads(f'"{escape[0]}"'))
+    return escape[1] if escape[1] in "\\/\"'" else controls.get(escape[1], escape[0])
