@@ -43,7 +43,7 @@ _EMPTY_SECTION = lazy_pattern(
     r"(?m)^(?:Args|Attributes):\s*(?:^(?=\S)|\Z)|^\w[\w ]*\n-{3,}\s*(?:\Z|^(?=.+\n-{3,}))"
 )
 _ARGS = lazy_pattern(r"(?m)^Args:(?:\n\h+.*|\n$)+")
-_ENTRY = lazy_pattern(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（][^()（）\n]*[)）])?\h*(?::(?!/)|：)\h*")
+_ENTRY = lazy_pattern(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（]([^()（）\n]*)[)）])?\h*(?::(?!/)|：)\h*")
 _SECRET_NAME = lazy_pattern(r"(?i)key$|token$|secret|passw|pwd|credential|auth(?!or(?!iz))|headers$|appid")
 _NUMBER = Annotated[int | float, WithJsonSchema({"type": "number"})]
 _HINT_OF_DEFAULT: dict[type, Any] = {bool: bool, int: _NUMBER, float: _NUMBER}
@@ -80,7 +80,9 @@ def describe(function: Callable[..., Any], context_type: type) -> Described:
         rest, documented = _split_docstring(docstring, names)
         descriptions.append(rest)
         for key in documented.keys() & schema["properties"].keys():
-            schema["properties"][key].setdefault("description", documented[key])
+            field, (kind, text) = schema["properties"][key], documented[key]
+            is_unhinted = field.keys() <= {"default"}
+            field.setdefault("description", f"({kind}) {text}" if kind and is_unhinted else text)
     description = _text_attribute(origin, "description") or "\n\n".join(filter(None, descriptions))
     return Described(name, description.strip(), schema, function, prepare)
 
@@ -96,21 +98,28 @@ def _own_docstring(origin: object) -> str:
     return "" if text.startswith(f"{type(origin).__name__}(") else text
 
 
-def _split_docstring(docstring: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
-    """All that it says besides the entries for `names`, and those entries.
+def _split_docstring(docstring: str, names: Collection[str]) -> tuple[str, dict[str, tuple[str | None, str]]]:
+    """All that it says besides the entries for `names`, and the type and text of each of those.
 
     The parser knows Google, NumPy and Sphinx style, but only with English headings and colons. It drops the
     sections that it does not know, so the entries that it finds are cut out of the whole text.
     """
-    text = _ARGS.sub(lambda section: _ENTRY.sub(r"\1\2: ", section[0]), _ARGS_HEADING.sub("Args:", docstring))
+    text = _ARGS.sub(
+        lambda section: _ENTRY.sub(_plain_entry, section[0]), _ARGS_HEADING.sub("Args:", docstring)
+    )
     documented = {}
     for entry in docstring_parser.parse(text).params:
         if entry.arg_name in names and (words := (entry.description or "").split()):
-            documented[entry.arg_name] = " ".join(words)
+            documented[entry.arg_name] = entry.type_name, " ".join(words)
             name, said = regex.escape(entry.arg_name), r"\s+".join(map(regex.escape, words))
             text = regex.sub(rf"(?m)^\h*(?:[:@]\w+ [^:\n]*?)?{name}\b.*?\s*{said}\h*$\n?", "", text, count=1)
             text = regex.sub(rf"(?m)^[:@]type {name}:.*\n?", "", text)
     return (_EMPTY_SECTION.sub("", text) if documented else docstring).strip(), documented
+
+
+def _plain_entry(entry: regex.Match[str]) -> str:
+    indent, name, kind = entry.groups()
+    return f"{indent}{name} ({kind}): " if kind else f"{indent}{name}: "
 
 
 def _callable_of(cls: type[Any]) -> Callable[..., Any]:

@@ -485,6 +485,13 @@ def test_all_of_a_docstring_is_kept_but_the_entries_that_went_into_the_schema(be
     assert properties(close)["number"]["description"] == "Its number."
 
 
+def test_without_a_hint_the_docstring_tells_the_type():
+    def ship(speed): ...
+
+    ship.__doc__ = "Ship.\n\nArgs:\n    speed ('fast' or 'slow'): How."
+    assert properties(ship)["speed"]["description"] == "('fast' or 'slow') How."
+
+
 def test_hints_that_are_imported_only_for_type_checking():
     def find(given: "Given", path: "PurePosixPath", keys: "list[ids.UUID]"):
         return given["user"], path.name, keys
