@@ -1,6 +1,7 @@
 """Rows a second and peak memory of a batch of three-step rows, beside LangChain's `abatch`.
 
     python benchmarks/batch.py text-react 100000
+    python benchmarks/batch.py text-react-writes 5000       # the tool is not marked read-only
     ENV/bin/python benchmarks/batch.py langchain 5000       # with langchain installed there
 
 Both read and write JSONL, 32 rows at once. The model is a function in the process, which calls a tool twice
@@ -33,11 +34,10 @@ async def stock(item: str) -> str:
     return RESULT
 
 
-def text_react() -> Job:
-    from react import Agent
-    from react.batch.job import answer_row, open_batch
-    from react.batch.progress import Tally
-    from react.batch.spreading import in_process
+def text_react(read_only: bool = True) -> Job:
+    from react import Agent, tool
+    from react.batch.job import open_batch
+    from react.batch.workers import in_process
     from react.testing import ScriptedModel
 
     def reply(request: Any) -> str:
@@ -47,12 +47,12 @@ def text_react() -> Job:
         return "Thought: Next.\n" + (call if seen < 2 else f"Final Answer: {ANSWER}")
 
     model = ScriptedModel(reply)
-    agent, work = Agent(model, [stock]), functools.partial(answer_row, {})
+    agent = Agent(model, [tool(stock, read_only=read_only)])
 
     def job(source: Path, target: Path) -> None:
         with open_batch(source, target) as batch:
-            outcomes = batch.run(lambda rows: in_process(agent, work, rows, CONCURRENCY))
-            Tally(batch.ledger.count("new"), quiet=True).follow(outcomes)
+            for _ in batch.run(functools.partial(in_process, agent, CONCURRENCY), "scripted", {}):
+                pass
 
     return job
 
@@ -93,7 +93,12 @@ def langchain() -> Job:
 
 
 def main(engine: str, rows: str) -> None:
-    job, count = {"text-react": text_react, "langchain": langchain}[engine](), int(rows)
+    engines = {
+        "text-react": text_react,
+        "text-react-writes": lambda: text_react(False),
+        "langchain": langchain,
+    }
+    job, count = engines[engine](), int(rows)
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
         with source.open("w") as file:

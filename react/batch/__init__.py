@@ -1,9 +1,13 @@
 """Answer a file of questions. `react batch` is this package at the command line.
 
-job        the whole, from the input file to the output file
-reading    the rows of the input
-ledger     which of them the output already answers
-spreading  many at once in this process; `cluster` does the same on Ray
-output     writes the answers
-progress   shows how far it has come
+job          the whole, from the input file to the output file
+input        reads the rows of JSONL and CSV
+index        tells which of them the output already answers
+output       writes the answers
+
+`react eval` uses these too:
+
+workers      many items at once in this process; `cluster` does the same on Ray
+checkpoints  stores the runs that have made a write, so that none is made twice
+fingerprint  tells when a saved result no longer applies
 """

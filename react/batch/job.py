@@ -1,22 +1,30 @@
 """One job: from an input file to an output file, going on from whatever that already holds."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+import asyncio
+import functools
+import json
+import shlex
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from react.agent import Agent
-from react.batch.ledger import Ledger, Row
+from react.batch.checkpoints import Checkpoints, Disk, SessionFile, locked
+from react.batch.fingerprint import digest, prompts_of, setup_of
+from react.batch.index import Index, Row, is_answered
+from react.batch.input import Fields, read_records
 from react.batch.output import Output
-from react.batch.reading import Fields, encoding_of, read_records
-from react.batch.spreading import Outcomes
+from react.batch.workers import Workers
 from react.errors import ContextOverflow, ModelError, ReactError, UsageError
 from react.events import Replied, Usage
 from react.text.escaping import without_secrets
 
 MAX_FAILURES_IN_A_ROW = 25
+# A cap decides whether a row is answered, not how, so it may be raised for the rows that it stopped.
+_CAPS = ("max_steps", "max_seconds", "max_total_tokens", "max_cost", "tool_timeout", "prices")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,62 +33,108 @@ class Outcome:
     stop: str
     usage: Usage
     error: str = ""
-    about_the_row: bool = False
-    """Whether the error says nothing about how other rows will fare."""
-
-    @property
-    def columns(self) -> Fields:
-        return {"answer": self.answer, **({"error": self.error} if self.error else {}), "stop": self.stop}
+    """Why there is no answer."""
+    outage: bool = False
+    """Whether other rows are likely to fail in the same way."""
 
 
-async def answer_row(context: Mapping[str, Any], agent: Agent, row: Row) -> Outcome:
-    """The work for a row, in this process or on a cluster."""
-    try:
-        result = await agent.arun(row.question, context=context)
-    except Exception as error:
-        return _failure(error)
-    return Outcome(result.answer, result.stop, result.usage)
+class Worker:
+    """Answers rows, in this process or on a cluster."""
+
+    def __init__(self, context: Mapping[str, Any], agent: Agent, disk: Disk) -> None:
+        tools = agent.assembly.tools.values()
+        self._context, self._store = context, Checkpoints(disk, tools)
+        self._only_looks_up = all(tool.read_only and not tool.approval for tool in tools)
+        self._agent = replace(agent, store=self._store)
+
+    async def __call__(self, row: Row) -> Outcome:
+        session: str | None = None if self._only_looks_up else row.session
+        try:
+            earlier = await asyncio.to_thread(self._store.restore, session) if session else []
+            if earlier:
+                result = await self._agent.aresume(row.session, context=self._context)
+            else:
+                result = await self._agent.arun(row.question, session=session, context=self._context)
+        except Exception as error:
+            return _failure(error)
+        finally:
+            self._store.delete(row.session)
+        reason = (
+            "" if result.answer or result.stop == "answer" else f"No answer: it stopped on {result.stop}."
+        )
+        if result.pending:
+            calls = (f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}" for call in result.pending)
+            reason = f"Waits for approval of {', '.join(calls)}."
+        return Outcome(result.answer, result.stop, result.usage, reason)
 
 
 def _failure(error: Exception) -> Outcome:
     events = error.events if isinstance(error, ReactError) else ()
     usage = sum((event.usage for event in events if isinstance(event, Replied)), Usage())
     reason = str(error) if isinstance(error, ReactError) else f"{type(error).__name__}: {error}"
-    return Outcome("", "error", usage, without_secrets(reason), isinstance(error, ContextOverflow))
+    return Outcome("", "error", usage, without_secrets(reason), not isinstance(error, ContextOverflow))
+
+
+def label_of(agent: Agent, options: Mapping[str, Any]) -> str:
+    """For the column `answered_by`: the model's name, and a digest of all else that shapes an answer."""
+    setup = {name: value for name, value in setup_of(agent, options).items() if name not in _CAPS}
+    return f"{setup['model']} ({digest(setup | {'prompts': prompts_of(agent.prompts)})[:8]})"
 
 
 @dataclass(frozen=True)
 class Batch:
-    ledger: Ledger
+    index: Index
     output: Output
     notes: list[str]
     """What the user should know about how the files were read."""
 
-    def run(self, spread: Callable[[Iterable[Row]], Outcomes[Row]]) -> Generator[Outcome, None, None]:
+    def run(
+        self, workers: Workers, label: str, context: Mapping[str, Any], mix: bool = False
+    ) -> Generator[Outcome, None, None]:
         """Each outcome is in the output before it is yielded. At the end the rows are put in order."""
-        ledger, output = self.ledger, self.output
-        if next(ledger.replaced(), None):
-            output.set_aside(ledger.replaced())
-        output.rewrite(ledger.rows(with_retries=False), ledger.columns, ledger.plain_ascii)
+        index, output, sessions = self.index, self.output, SessionFile(self.output.beside("sessions.db"))
+        if not mix and (others := sorted(index.labels - {label})):
+            raise UsageError(
+                f"{output.path} holds answers by {others[0]}, and this is another model or other settings: "
+                f"{label}. Name a new output, or give --mix to keep those answers and add the rest."
+            )
+        if next(index.replaced(), None):
+            output.set_aside(index.replaced())
+        output.rewrite(index.rows(), index.columns, index.plain_ascii)
         failures, cause = 0, ""
         try:
-            waiting = takewhile(lambda _: not cause, ledger.waiting())
-            with output.appending(ledger.columns) as append, closing(spread(waiting)) as outcomes:
-                for row, result in outcomes:
+            waiting = takewhile(lambda _: not cause, index.waiting())
+            with closing(workers(functools.partial(Worker, context), waiting, sessions)) as results:
+                for row, result in results:
                     outcome = _failure(result) if isinstance(result, Exception) else result
-                    ledger.settle(row, outcome.columns)
-                    append(row.fields | outcome.columns)
+                    self._record(row, outcome, label, sessions)
                     yield outcome
-                    if not (outcome.error and (row.retry or outcome.about_the_row)):
+                    if not outcome.error or (outcome.outage and not row.retry):
                         failures = failures + 1 if outcome.error else 0
                     if failures == MAX_FAILURES_IN_A_ROW:
                         cause = outcome.error
         finally:
-            output.rewrite(ledger.rows(with_retries=True), ledger.columns, ledger.plain_ascii)
+            output.rewrite(index.rows(), index.columns, index.plain_ascii)
+            sessions.prune(index.is_done)
         if cause:
             raise ModelError(
                 f"{cause} Stopped after {MAX_FAILURES_IN_A_ROW} failures in a row; run again to go on."
             )
+
+    def _record(self, row: Row, outcome: Outcome, label: str, sessions: SessionFile) -> None:
+        error = outcome.error
+        if outcome.stop == "approval":
+            store = shlex.quote(f"sqlite:///{sessions.path}")
+            error += (
+                f" To decide, add the job's options to: react sessions resume {row.session} --store {store}"
+            )
+        why: Fields = {"error": error} if error else {"answered_by": label}
+        result = {"answer": outcome.answer, **why, "stop": outcome.stop}
+        spent = is_answered(result) and sessions.holds(row.session)
+        self.index.set_result(row, result)
+        self.output.append(row.fields | result, self.index.columns, sync=spent)
+        if spent:
+            sessions.delete(row.session)
 
 
 @contextmanager
@@ -90,25 +144,19 @@ def open_batch(source: Path, target: Path, encoding: str | None = None) -> Itera
         raise UsageError(f"The input must be a file, since a job goes on from it: {source}")
     if target.exists() and target.samefile(source):
         raise UsageError("The output would overwrite the input. Give it another name.")
-    output, guessed = Output(target), None if encoding else encoding_of(source)
-    with output.locked(), Ledger() as ledger:
-        try:
-            ledger.add_input(read_records(source, encoding or guessed or ""))
-        except (LookupError, UnicodeError) as error:
-            raise UsageError(f"{source} cannot be read as {encoding or guessed}: {error}") from error
-        if not ledger.count("new"):
-            reason = next(ledger.rows(with_retries=False), {}).get("error", "")
+    output, notes = Output(target), list[str]()
+    with locked(output.beside("lock"), f"Another react batch is writing {output.path}."), Index() as index:
+        index.add_input(read_records(source, encoding, notes.append))
+        if not index.count("new"):
+            reason = next(index.rows(), {}).get("error", "")
             raise UsageError(f"{source} holds no row with a question. {reason}".strip())
-        ledger.add_saved(output.saved_rows())
-        yield Batch(ledger, output, list(_notes(ledger, output, guessed)))
-
-
-def _notes(ledger: Ledger, output: Output, guessed: str | None) -> Iterator[str]:
-    if guessed and not guessed.startswith("utf"):
-        yield f"The input is not UTF-8 and was read as {guessed}. If that is wrong, give --encoding."
-    if ledger.renamed:
-        yield f"Rows that repeat an earlier row's id: {ledger.renamed:,}. Each gets the id ID#ROW."
-    if gone := ledger.count("gone"):
-        yield f"Answers to rows that the input no longer has: {gone:,}. They stay at the end of the output."
-    if replaced := sum(1 for _ in ledger.replaced()):
-        yield f"Answers to questions that have changed: {replaced:,}. They move to {output.replaced}."
+        index.add_saved(output.saved_rows())
+        if index.renamed:
+            notes.append(f"Rows that repeat an earlier row's id: {index.renamed:,}. Each gets the id ID#ROW.")
+        if gone := index.count("gone"):
+            notes.append(f"Rows that the input no longer has: {gone:,}. They stay at the end of the output.")
+        if changed := sum(1 for _ in index.replaced()):
+            notes.append(
+                f"Rows that differ in the input now: {changed:,}. The old ones go to {output.replaced}."
+            )
+        yield Batch(index, output, notes)

@@ -1,23 +1,23 @@
-"""The output file, which is also the only record of how far a job has come."""
+"""The output file, which is also the record of how far a job has come."""
 
 import csv
 import io
 import json
 import os
 import shutil
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 import regex
 
-from react.batch.reading import Fields, Record, encoding_of, is_table, key_for, read_records
+from react.batch.input import Fields, Record, is_table, key_for, read_records
 from react.errors import UsageError
 from react.events import Stop
+from react.text.files import encoding_of
 
-RESULT_COLUMNS = ("answer", "error", "stop")
+RESULT_COLUMNS = ("answer", "error", "answered_by", "stop")
 """`stop` is last, so that a row which was cut short lacks a whole one."""
 
 _STOPS = (*get_args(Stop), "error")
@@ -37,22 +37,11 @@ class Output:
         self.path, self._table = path.resolve(), is_table(path)
         self._separator = "\t" if path.suffix.lower() == ".tsv" else ","
         self.replaced = self.path.with_name(f"{self.path.name}.replaced.jsonl")
+        self._size = self._size_on_disk()
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """SQLite's lock works on every system, and ends with the process however that ends."""
-        lock = self.path.with_name(f".{self.path.name}.lock")
-        lock.touch()
-        with closing(sqlite3.connect(lock, timeout=0)) as database:
-            try:
-                database.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError as error:
-                raise UsageError(f"Another react batch is writing {self.path}.") from error
-            try:
-                yield
-            finally:
-                with suppress(OSError):
-                    lock.unlink()
+    def beside(self, suffix: str) -> Path:
+        """A hidden file that belongs to this output."""
+        return self.path.with_name(f".{self.path.name}.{suffix}")
 
     def saved_rows(self) -> Iterator[Fields]:
         """What earlier runs wrote. Only a last row that was cut short is passed over."""
@@ -77,7 +66,8 @@ class Output:
 
     def _records(self) -> Iterator[Record]:
         try:
-            encoding = encoding_of(self.path)
+            with self.path.open("rb") as file:  # a spreadsheet may have saved it in another encoding
+                encoding = encoding_of((line for line in file if line.endswith(b"\n")), str(self.path))
             self._check_opening(encoding)
             yield from read_records(self.path, encoding)
         except UsageError as error:
@@ -105,7 +95,8 @@ class Output:
 
     def rewrite(self, rows: Iterable[Fields], columns: Sequence[str], plain_ascii: bool) -> None:
         """All at once or not at all."""
-        draft = self.path.with_name(f".{self.path.name}.draft")
+        self._keep_edits()
+        draft = self.beside("draft")
         draft.touch()
         if self.path.exists():
             shutil.copymode(self.path, draft)
@@ -117,16 +108,23 @@ class Output:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(self.path)
+        self._size = self._size_on_disk()
 
-    @contextmanager
-    def appending(self, columns: Sequence[str]) -> Iterator[Callable[[Fields], None]]:
+    def append(self, row: Fields, columns: Sequence[str], sync: bool) -> None:
         with self.path.open("ab") as file:
-
-            def append(row: Fields) -> None:
-                file.write(self._encoded(row, columns))
+            self._size += file.write(self._encoded(row, columns))
+            if sync:
                 file.flush()
+                os.fsync(file.fileno())
 
-            yield append
+    def _size_on_disk(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def _keep_edits(self) -> None:
+        """Someone may have saved the file while the job ran."""
+        if self._size_on_disk() not in (0, self._size):
+            name = f"{self.path.stem}.edited-{time.strftime('%Y%m%d-%H%M%S')}{self.path.suffix}"
+            shutil.copy(self.path, self.path.with_name(name))
 
     def set_aside(self, rows: Iterable[Fields]) -> None:
         with self.replaced.open("ab") as file:

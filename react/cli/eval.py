@@ -1,22 +1,21 @@
 """`react eval`: score a model on a suite."""
 
-import functools
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from rich.console import Console
+from rich.table import Column, Table
 
+from react.batch.fingerprint import digest, setup_of
 from react.cli import print_json
+from react.cli.batch import encoding_option, ray_workers
 from react.cli.options import COUNT, agent_options, build_agent, context_of
 from react.errors import UsageError
+from react.evaluation import load_suite, select, summarise
+from react.evaluation.results import Folder, file_name
 from react.text.escaping import printable
-
-if TYPE_CHECKING:
-    from react.batch.spreading import Spread
-
-# What can change a result without showing in the agent.
-_UNSEEN = ("context", "fallback", "mcp", "prices", "sql", "window")
 
 
 @click.command()
@@ -38,6 +37,8 @@ _UNSEEN = ("context", "fallback", "mcp", "prices", "sql", "window")
 )
 @click.option("--ray", metavar="ADDRESS", help="Run the tasks on this Ray cluster: HOST:PORT, or auto.")
 @click.option("--concurrency", "-j", type=COUNT, metavar="N", help="Tasks at once, on Ray. [default: 8]")
+@click.option("--fresh", is_flag=True, help="Drop the folder's results, and run every task again.")
+@encoding_option
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one object.")
 @agent_options
 def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **options: Any) -> None:
@@ -45,47 +46,42 @@ def eval(suite: Path, out: Path | None, cache: Path | None, as_json: bool, **opt
 
     Run it again to go on where it stopped. The exit status is 0 if every task ran, however it scored.
     """
-    from react.evaluation import load_suite, select, summarise
-    from react.evaluation.folder import Folder, file_name
-    from react.evaluation.identity import digest, setup_of
-
-    everything, spread = load_suite(suite), _spread(options)
+    if options["concurrency"] and not options["ray"]:
+        raise UsageError("--concurrency is for --ray. Without it, tasks run one at a time.")
+    everything, workers = (
+        load_suite(suite, options["encoding"]),
+        ray_workers(options, options["concurrency"] or 8),
+    )
     tasks = select(
         everything, **{name: options[name] for name in ("ids", "kinds", "sample", "seed", "limit")}
     )
     context, agent = context_of(options), build_agent(options)
-    setup = {"suite": suite.resolve().name} | setup_of(agent, {name: options[name] for name in _UNSEEN})
+    setup = {"suite": suite.resolve().name} | setup_of(agent, options)
     out = out or Path("evals", f"{file_name(suite.resolve().stem)}-{digest(str(suite.resolve()), setup)[:8]}")
-    folder = Folder(out, agent, everything, setup)
+    sources = [
+        *filter(None, [options["sql"]]),
+        *(word for server in options["mcp"] for word in server.split()),
+    ]
+    folder = Folder(out, agent, everything, setup, sources)
 
-    solved = [folder.rows[task.id].solved for task in tasks if task.id in folder.rows]
-    _say(f"{setup['model']}: {len(tasks)} tasks, {len(solved)} already done. Results go to {out}")
-    for row in folder.run(tasks, context, cache, spread):
-        solved.append(row.solved)
-        verdict = "solved" if row.solved else f"failed ({row.fault})"
-        verdict += ", harmed" if row.harmed else ""
-        progress = f"[{len(solved)}/{len(tasks)}, {sum(solved)} solved]"
-        _say(f"{progress} {row.id}: {verdict}, steps: {row.steps}, {row.seconds:.1f} s")
+    with folder.opened(options["fresh"]):
+        solved = [folder.rows[task.id].solved for task in tasks if task.id in folder.rows]
+        reused = len(solved)
+        _say(f"{setup['model']}: {len(tasks)} tasks, {reused} already done. Results go to {out}")
+        for row in folder.run(tasks, context, cache, workers):
+            solved.append(row.solved)
+            verdict = ("solved" if row.solved else f"failed ({row.fault})") + ", harmed" * row.harmed
+            progress = f"[{len(solved)}/{len(tasks)}, {sum(solved)} solved]"
+            _say(f"{progress} {row.id}: {verdict}, steps: {row.steps}, {row.seconds:.1f} s")
 
-    summary = summarise([folder.rows[task.id] for task in tasks])
+    summary = {**summarise([folder.rows[task.id] for task in tasks]), "reused": reused}
     if as_json:
         print_json(summary | {"model": setup["model"], "out": str(out)})
     else:
         _show(summary)
     if errors := summary["stops"].get("error"):
-        _say(f"The model failed on {errors} of the tasks, which count as unsolved. Run again to redo them.")
+        _say(f"The model failed on {errors} of the tasks, which count as unsolved. Run again to go on.")
         sys.exit(1)
-
-
-def _spread(options: dict[str, Any]) -> "Spread | None":
-    if options["ray"]:
-        from react.batch.cluster import on_ray
-
-        build = functools.partial(build_agent, options)
-        return functools.partial(on_ray, options["ray"], build, concurrency=options["concurrency"] or 8)
-    if options["concurrency"]:
-        raise UsageError("--concurrency is for --ray. Without it, tasks run one at a time.")
-    return None
 
 
 def _say(line: str) -> None:
@@ -93,9 +89,6 @@ def _say(line: str) -> None:
 
 
 def _show(summary: dict[str, Any]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
     headings: tuple[str, ...] = (
         "Solved",
         "95% CI",
@@ -123,4 +116,6 @@ def _show(summary: dict[str, Any]) -> None:
         line += " per solved task"
     if acting:
         line += f". Harmed {summary['harmed']} of {summary['conversations']} conversations"
+    if summary["reused"]:
+        line += f". {summary['reused']} of the results are from an earlier run; --fresh redoes them"
     click.echo(f"{line}.")

@@ -51,9 +51,20 @@ def json_object(text: str) -> dict[str, Any]:
 
 
 def _instructions(context: click.Context, option: click.Parameter, text: str) -> str:
-    """Text, or the name of a file that holds it."""
-    if os.path.isfile(text) or re.fullmatch(r"(?i)[!-~]+\.(?:txt|md)", text):  # noqa: PTH113 (long text is no error)
-        return read_text(text).replace("\r\n", "\n").strip()
+    """Text, or the name of a file that holds it. A name that is mistyped must not pass for the text."""
+    path = os.path.expanduser(text)  # noqa: PTH111 (unlike pathlib, os.path takes any text)
+    spelt_as_path = re.fullmatch(
+        r"(?i)(?:\S+ ){0,3}\S+\.(?:txt|prompt|jinja2?|j2)"  # a few words that end as a text file does
+        r"|(?-i:[^A-Z\s]\S* )?\S+\.md"  # but "Follow README.md" is a sentence
+        r"|[\w-]+\.(?:ya?ml|json|toml|rst|text|docx?)|[!-~]*[/\\][!-~]*\.[a-z]\w{0,7}"
+        r"|(?:\.\.?|~|[a-z]:|/[\w.-]+)[/\\].+",
+        text,
+    )
+    if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
+        context.meta["instructions_file"] = path  # an input, which no output may overwrite
+        return read_text(path).replace("\r\n", "\n").strip()
+    if spelt_as_path or os.path.isdir(path.rpartition("/")[0]):  # noqa: PTH112
+        raise UsageError(f"Cannot read {text}: no such file. If it is the instruction, add a full stop.")
     return text
 
 

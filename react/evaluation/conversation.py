@@ -1,11 +1,12 @@
 """Score a conversation by the writes that it made. It sees only answers and calls, so it suits any engine."""
 
-from collections.abc import Iterator, Sequence
+import difflib
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from react.evaluation import phrases
 from react.evaluation.scoring import find_fault, is_expected
@@ -20,6 +21,14 @@ def _checked(expected: Any) -> Any:
 
 
 ExpectedField = Annotated[Any, AfterValidator(_checked)]
+
+
+def check_spelling(fields: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """Other keys are the user's own, but one that is misspelt would change the score unnoticed."""
+    for name in names:
+        if name not in fields and (near := difflib.get_close_matches(name, fields, 1, 0.85)):
+            raise ValueError(f'there is no field "{near[0]}". Write "{name}"')
+    return fields
 
 
 class Write(BaseModel):
@@ -45,6 +54,11 @@ class Turn(BaseModel):
     tolerance: FiniteFloat = Field(0, ge=0)
     asks: bool = False
     """Whether the turn must end by asking the user for something."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_names(cls, fields: Any) -> Any:
+        return check_spelling(fields, cls.model_fields) if isinstance(fields, dict) else fields
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,21 @@
 """Read a suite of tasks, and choose among them."""
 
-import difflib
 import hashlib
 import json
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import regex
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
 
-from react.batch.reading import encoding_of, is_table, read_records
+from react.batch.input import is_table, read_records
 from react.errors import UsageError
-from react.evaluation import bfcl, public
-from react.evaluation.conversation import ExpectedField, Turn
-from react.evaluation.paragraphs import search_tool
+from react.evaluation import public
+from react.evaluation.conversation import ExpectedField, Turn, check_spelling
 from react.text.files import read_rows
 from react.tool import Tool
 from react.tool_loader import load_tools, names_file, split_specs
@@ -40,8 +38,8 @@ class Task(BaseModel):
     tolerance: FiniteFloat = Field(0, ge=0)
     paragraphs: dict[str, str] = {}
     """Text by title, for a search tool."""
-    functions: tuple[bfcl.Function, ...] = ()
-    calls: tuple[bfcl.ExpectedCall, ...] | None = None
+    functions: tuple[public.Function, ...] = ()
+    calls: tuple[public.ExpectedCall, ...] | None = None
     """If given, the task is scored on its calls to `functions`, and not on its answer."""
     turns: tuple[Turn, ...] = ()
     """If given, the task is a conversation, and is scored on each turn's writes and answer."""
@@ -72,19 +70,28 @@ class Task(BaseModel):
                 tools = self._named_tools()
         return [
             *tools,
-            *map(bfcl.stub, self.functions),
-            *([search_tool(self.paragraphs)] if self.paragraphs else []),
+            *map(public.stub, self.functions),
+            *([public.search_tool(self.paragraphs)] if self.paragraphs else []),
         ]
+
+    @property
+    def questions(self) -> list[str]:
+        return [turn.question for turn in self.turns] or [self.question]
+
+    def is_write(self, name: str, tools: Mapping[str, Tool]) -> bool:
+        if self.write_tools is not None:
+            return name in self.write_tools
+        return name not in tools or not tools[name].read_only
 
     def _named_tools(self) -> list[Tool]:
         return [tool for spec in self.tools for tool in load_tools(spec, plain_functions=True)]
 
 
-def load_suite(path: str | Path) -> list[Task]:
+def load_suite(path: str | Path, encoding: str | None = None) -> list[Task]:
     """A JSONL, JSON or CSV file, or a folder of JSONL. Rows of BFCL, HotpotQA and GSM8K are recognised."""
     path = Path(path)
     files = sorted(path.glob("*.jsonl")) if path.is_dir() else [path]
-    tasks = [task for file in files for task in _read(file, f"{file.stem}-" if path.is_dir() else "")]
+    tasks = [task for file in files for task in _read(file, encoding, f"{file.stem}-" * path.is_dir())]
     if not tasks:
         raise UsageError(f'{path} holds no tasks. Each line is like {{"question": "...", "expected": 42}}.')
     repeated, count = Counter(task.id for task in tasks).most_common(1)[0]
@@ -114,9 +121,9 @@ def select(
     return list(tasks[:limit])
 
 
-def _read(path: Path, id_prefix: str) -> Iterator[Task]:
+def _read(path: Path, encoding: str | None, id_prefix: str) -> Iterator[Task]:
     convert = public.Converter(path)
-    for number, where, row in _table_rows(path) if is_table(path) else read_rows(path):
+    for number, where, row in (_table_rows if is_table(path) else read_rows)(path, encoding):
         if not isinstance(row, dict):
             raise UsageError(f'{where}: a task is an object with "question" and "expected".')
         try:
@@ -138,11 +145,11 @@ def _read(path: Path, id_prefix: str) -> Iterator[Task]:
 
 
 def _tidied(row: dict[str, Any], where: str) -> dict[str, Any]:
-    """Other keys are the user's own, but one that is misspelt would change the score unnoticed."""
     fields = {_field_name(key): value for key, value in row.items()}
-    for name in ("tools", "tolerance", "may_mention", "write_tools"):
-        if name not in fields and (near := difflib.get_close_matches(name, fields, 1, 0.85)):
-            raise UsageError(f'{where}: there is no field "{near[0]}". Write "{name}".')
+    try:
+        check_spelling(fields, ("tools", "tolerance", "may_mention", "write_tools"))
+    except ValueError as error:
+        raise UsageError(f"{where}: {error}.") from error
     return {name: value for name, value in fields.items() if value is not None or name == "expected"}
 
 
@@ -150,8 +157,8 @@ def _field_name(heading: str) -> str:
     return "_".join(heading.lower().split())
 
 
-def _table_rows(path: Path) -> Iterator[tuple[int, str, Any]]:
-    for record in read_records(path, encoding_of(path)):
+def _table_rows(path: Path, encoding: str | None) -> Iterator[tuple[int, str, Any]]:
+    for record in read_records(path, encoding):
         where = f"{path}, line {record.line}"
         if record.fault:
             raise UsageError(f"{where} {record.fault}.")
@@ -162,7 +169,7 @@ def _table_rows(path: Path) -> Iterator[tuple[int, str, Any]]:
 def _cell_value(column: str, cell: str, where: str) -> Any:
     """Where a field is more than text, its cell holds what JSONL would."""
     name = _field_name(column)
-    if name not in ("expected", "may_mention", "tools"):
+    if name not in ("expected", "may_mention", "tools", "turns", "write_tools"):
         return cell
     if regex.fullmatch(r"-?[\d.]+,\d+", cell):
         raise UsageError(f"{where}: the comma in {cell} is ambiguous. Write numbers as in 1234.5.")

@@ -1,74 +1,58 @@
 """Read the files that users bring. The path `-` is standard input."""
 
-import codecs
+import io
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import chardet
 
 from react.errors import UsageError
 
 JSON_LIST = re.compile(r"\s*\[\s*\{")
 
-_CHINESE_AND_WESTERN = ("gb18030", "cp1252")
-# Runs of GBK's common characters. Korean has the same bytes, but with spaces between its words.
-_COMMON_CHINESE = re.compile(
-    rb"(?:[\1-\x7f]*+(?:[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]){2,}+(?! [\x80-\xff]))++[\1-\x7f]*+"
-)
+MIN_CONFIDENCE = 0.005
+SAMPLE_LINES = 5000
+
+_NOT_PLAIN = re.compile(rb"[^\t\r\n -~]")
 _VALUE = re.compile(r"[^\s\ufeff]")  # files joined by `cat` keep their byte-order marks
 _DECODER = json.JSONDecoder()
 _BINARY = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook, document or archive. Save it as CSV or plain text",
-    (b"\x1f\x8b",): "compressed. Unpack it first",
-    (b"SQLite format 3\0",): "a SQLite database, not text",
+    "application/zip": "a workbook, document or archive. Save it as CSV or plain text",
+    "application/gzip": "compressed. Unpack it first",
+    "application/x-sqlite3": "a SQLite database, not text",
 }
 
 
-def read_text(path: str | Path) -> str:
+def read_text(path: str | Path, encoding: str | None = None) -> str:
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    return decode(data, _name(path))
+    return decode(data, _name(path), encoding)
 
 
-def refuse_binary(opening: bytes, name: str) -> None:
-    for signatures, kind in _BINARY.items():
-        if opening.startswith(signatures):
-            raise UsageError(f"{name} is {kind}.")
-
-
-def decode(data: bytes, name: str) -> str:
-    refuse_binary(data, name)
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    encoding = encoding or encoding_of(io.BytesIO(data), name)
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode(guess_encoding(data, name), "replace").lstrip("\ufeff")
+        return data.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise UsageError(f"{name} cannot be read as {encoding}: {error}. Save it as UTF-8.") from error
 
 
-def guess_encoding(data: bytes, name: str) -> str:
-    """A few words fit several encodings equally well. Then only those of our own languages are assumed."""
-    from charset_normalizer import from_bytes
-
-    if _COMMON_CHINESE.fullmatch(data):
-        return "gb18030"
-    text = data.decode(errors="replace")
-    damaged, beyond_ascii = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
-    if beyond_ascii > 2 * damaged > 0:
-        return "utf-8"  # with some damaged lines, which must not garble the others
-    wide = b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    matches = from_bytes(data, cp_exclusion=None if wide else ["utf_16_le", "utf_16_be"])
-    if (best := matches.best()) is None:
-        raise UsageError(f"{name} is not text. Save it as UTF-8.")
-    tied = [match for match in matches if not best < match]
-    for encoding in _CHINESE_AND_WESTERN:
-        if any(encoding in match.could_be_from_charset for match in tied):
-            return encoding
-    if len(tied) > 1:
-        raise UsageError(f"{name} could be in {best.encoding} or {tied[1].encoding}. Save it as UTF-8.")
-    return best.encoding
+def encoding_of(lines: Iterable[bytes], name: str) -> str:
+    """chardet's verdict. Lines of plain ASCII would only outvote those that tell encodings apart."""
+    sample = b"".join(islice(filter(_NOT_PLAIN.search, lines), SAMPLE_LINES))
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    if kind := _BINARY.get(found["mime_type"] or ""):
+        raise UsageError(f"{name} is {kind}.")
+    if found["confidence"] < MIN_CONFIDENCE:
+        raise UsageError(f"{name} is damaged, or its encoding cannot be told. Save it as UTF-8.")
+    return found["encoding"] or "utf-8"  # it names none for text with control characters
 
 
 def read_jsonl(path: str | Path) -> Iterator[tuple[int, Any]]:
@@ -76,9 +60,9 @@ def read_jsonl(path: str | Path) -> Iterator[tuple[int, Any]]:
     return _values(read_text(path), _name(path))
 
 
-def read_rows(path: str | Path) -> Iterator[tuple[int, str, Any]]:
+def read_rows(path: str | Path, encoding: str | None = None) -> Iterator[tuple[int, str, Any]]:
     """JSONL, or one JSON list of objects. Each row comes with its number, and its place for a message."""
-    text, name = read_text(path), _name(path)
+    text, name = read_text(path, encoding), _name(path)
     unit, rows = "line", _values(text, name)
     if JSON_LIST.match(text):
         unit, rows = "row", enumerate(list_items(text, name), 1)

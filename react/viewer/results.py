@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from react.errors import UsageError
-from react.evaluation.summary import summarise
-from react.evaluation.trial import Row
+from react.evaluation.results import summarise
+from react.evaluation.runner import Row
 from react.text.files import read_text
 from react.trace import load_trace
 

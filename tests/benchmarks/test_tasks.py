@@ -47,3 +47,26 @@ def test_answers_are_kept_rescored_and_never_mixed(tasks):
         assert "| 1 of 1 | 21-100% | 1 | 40 | 60 | 7 | 107 | 2 |" in run("Hello", "m")
         assert "holds the answers of m" in run("Hello", "other")
         assert len(server.requests) == 1
+
+
+def test_the_native_format_holds_conversations_and_is_scored_alike(tasks):
+    Path("shop.py").write_text("def pay(amount: int):\n    return f'Paid {10 // amount}.'")
+    turns = [
+        {"question": "Pay 5.", "writes": [{"tool": "pay", "args": {"amount": 5}}]},
+        {"question": "Thanks."},
+    ]
+    Path("suite.jsonl").write_text(
+        json.dumps({"tools": ["shop.py"], "instructions": "Be brief.", "turns": turns})
+    )
+    parsed = Say(None, tool_calls=[("pay", '{"amount": 5}')])
+    in_text = '<tool_call>{"name": "pay", "arguments": {"amount": 0}}</tool_call>'
+    in_text += ' {"arguments": {"amount": 2}, "name": "pay"}'
+    with Server(parsed, "Paid.", in_text, "Welcome.") as server:
+        options = ["--out", "out", "--engine", "native", "--base-url", server.url, "--model", "m"]
+        output = CliRunner().invoke(tasks.main, ["suite.jsonl", *options], catch_exceptions=False).output
+    assert "| native | 0 of 1 | 0-79% | 1 of 1 | 0 | 4 |" in output
+    made = [
+        [write["args"] for write in turn["writes"]]
+        for turn in json.loads(Path("out/native.jsonl").read_text())["turns"]
+    ]
+    assert made == [[{"amount": 5}], [{"amount": 2}]]

@@ -23,6 +23,8 @@ from react import tool
 @tool
 def where() -> str:
     """Name the node and the process."""
+    with open("calls.log", "a") as log:
+        log.write("ran ")
     return f"{ray.get_runtime_context().get_node_id()} {os.getpid()}"
 '''
 SETTINGS = {
@@ -54,7 +56,7 @@ def react(*arguments, upstream, cwd):
     return subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def test_a_batch_uses_both_nodes_and_outlives_a_worker(address, tmp_path):
+def test_a_batch_uses_both_nodes_and_outlives_a_worker_without_a_second_write(address, tmp_path):
     (tmp_path / "own.py").write_text(TOOLS)
     (tmp_path / "in.csv").write_text("question\n" + "".join(f"q{n}\n" for n in range(20)))
     places, killed = set(), threading.Event()
@@ -70,7 +72,7 @@ def test_a_batch_uses_both_nodes_and_outlives_a_worker(address, tmp_path):
         arguments = ["batch", "in.csv", "out.jsonl", "-t", "own.py", "-j", "4", "--ray", address]
         with react(*arguments, upstream=upstream, cwd=tmp_path) as job:
             try:
-                until(lambda: len(places) == 2 or job.poll() is not None, 100)
+                until(lambda: len(upstream.requests) == 8 or job.poll() is not None, 100)
                 os.kill(int(min(places)[1]), 9)
             finally:
                 killed.set()
@@ -78,7 +80,10 @@ def test_a_batch_uses_both_nodes_and_outlives_a_worker(address, tmp_path):
                 assert job.returncode == 0, errors
     rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert [row["answer"] for row in rows] == [f"q{n}" for n in range(20)]
-    assert (len({node for node, _ in places}), len(places)) == (2, 3)
+    assert len({node for node, _ in places}) == 2
+    assert len(upstream.requests) > 40  # the dead worker's rows went on in another
+    assert (tmp_path / "calls.log").read_text().count("ran") == 20
+    assert not list(tmp_path.glob(".out*"))
 
 
 def test_an_evaluation(address, tmp_path):

@@ -8,16 +8,14 @@ import json
 import pytest
 
 from react import Agent, tool
-from react.batch import ledger
-from react.batch.job import MAX_FAILURES_IN_A_ROW, answer_row, open_batch
-from react.batch.spreading import in_process
+from react.batch import index
+from react.batch.job import MAX_FAILURES_IN_A_ROW, open_batch
+from react.batch.workers import in_process
 from react.errors import ModelError, ReactError, UsageError
 from react.testing import ScriptedModel
 
-WORK = functools.partial(answer_row, {})
 
-
-def run(source, target, answer=str.upper, concurrency=3):
+def run(source, target, answer=str.upper, concurrency=3, label="m", mix=False):
     """Returns the questions that the model was asked."""
     asked = []
 
@@ -26,7 +24,7 @@ def run(source, target, answer=str.upper, concurrency=3):
         return f"Final Answer: {answer(asked[-1])}"
 
     with open_batch(source, target) as job:
-        list(job.run(lambda rows: in_process(Agent(ScriptedModel(reply)), WORK, rows, concurrency)))
+        list(job.run(functools.partial(in_process, Agent(ScriptedModel(reply)), concurrency), label, {}, mix))
     return asked
 
 
@@ -78,7 +76,9 @@ def test_columns_are_kept_even_under_our_names(source, out):
         "input_stop": "1",
     }
     assert read(out) == [
-        expected | {"answer": "A", "stop": "answer"} | ({"error": ""} if out.suffix == ".csv" else {})
+        expected
+        | {"answer": "A", "answered_by": "m", "stop": "answer"}
+        | ({"error": ""} if out.suffix == ".csv" else {})
     ]
     assert run(source, out) == []
     assert {path.name for path in out.parent.iterdir()} == {source.name, out.name}
@@ -174,7 +174,7 @@ def test_an_endpoint_that_fails_every_row_stops_the_job(tmp_path, out):
 
 def test_a_full_temporary_folder_is_named_and_the_output_is_kept(tmp_path, monkeypatch):
     run(source := write(tmp_path / "in.csv", "a"), out := tmp_path / "out.csv")
-    monkeypatch.setattr(ledger, "_SCHEMA", f"{ledger._SCHEMA} PRAGMA max_page_count = 10;")
+    monkeypatch.setattr(index, "_SCHEMA", f"{index._SCHEMA} PRAGMA max_page_count = 20;")
     with pytest.raises(ReactError, match="disk is full"):
         run(write(source, "a", "b" * 100_000), out)
     assert read(out, "answer") == [("A",)]
@@ -207,6 +207,57 @@ def test_rows_overlap_up_to_the_limit_and_end_in_order(tmp_path):
 
     source, out = write(tmp_path / "in.csv", *map(str, range(12))), tmp_path / "out.jsonl"
     with open_batch(source, out) as job:
-        list(job.run(lambda rows: in_process(Agent(ScriptedModel(reply), [wait]), WORK, rows, 4)))
+        list(job.run(functools.partial(in_process, Agent(ScriptedModel(reply), [wait]), 4), "m", {}))
     assert max(most) == 4
     assert read(out, "question") == [(str(number),) for number in range(12)]
+
+
+def test_cells_filled_in_the_output_are_kept(source, out):
+    write(source, *({"question": question, "review": "", "by": "Bo"} for question in ("a", "b", "")))
+    run(source, out, failing("b"))
+    write(out, *(row | {"review": f"seen {row['id']}", "spare": ""} for row in read(out)))
+    assert run(source, out) == ["b"]
+    assert read(out, "review") == [("seen 1",), ("seen 2",), ("seen 3",)]
+    assert out.suffix != ".csv" or "spare" in read(out)[0]
+
+
+def test_a_cell_that_differs_in_the_two_files_is_set_aside(source, out):
+    run(write(source, {"question": "a", "review": "to do"}), out)
+    write(out, read(out)[0] | {"review": "checked"})
+    run(source, out)
+    assert read(out.with_name(f"{out.name}.replaced.jsonl"), "review") == [("checked",)]
+
+
+def test_what_was_typed_into_failed_rows_is_kept(source, out):
+    run(write(source, "a", "b"), out, failing())
+    first, second = read(out)
+    write(out, first | {"answer": "by hand", "note": ""}, second | {"note": "ask Li"})
+    assert run(write(source, "a"), out) == []
+    assert read(out, "answer", "note") == [("by hand", ""), ("", "ask Li")]
+
+
+def test_an_output_that_is_saved_during_the_job_is_copied(source, out):
+    def answer(question):
+        out.write_text(f"{out.read_text()}my note\n")
+        return question
+
+    run(write(source, "a"), out, answer)
+    [copy] = out.parent.glob("out.edited-*")
+    assert "my note" in copy.read_text()
+
+
+def test_answers_of_another_setup_are_mixed_only_on_request(source, out):
+    run(write(source, "a"), out, label="first")
+    with pytest.raises(UsageError, match="answers by first"):
+        run(write(source, "a", "b"), out, label="second")
+    assert run(source, out, label="second", mix=True) == ["b"]
+    assert read(out, "answered_by") == [("first",), ("second",)]
+
+
+def test_a_row_with_no_answer_is_asked_again(source, out):
+    write(source, "a")
+    with open_batch(source, out) as job:
+        agent = Agent(ScriptedModel(lambda request: "Action: nothing"), max_steps=1)
+        list(job.run(functools.partial(in_process, agent, 1), "m", {}))
+    assert read(out, "stop", "error") == [("max_steps", "No answer: it stopped on max_steps.")]
+    assert run(source, out) == ["a"]

@@ -59,6 +59,17 @@ def test_other_instructions_are_text(server, text):
     assert system(server).startswith(text)
 
 
+@pytest.mark.parametrize("name", ["角色.txt", "my role.md", "roles/clerk.cfg", "./role", "C:\\roles\\clerk"])
+def test_a_missing_file_is_not_taken_for_the_instructions(server, name):
+    done = react(server, f"ask Hi. --instructions '{name}'")
+    assert (done.exit_code, "no such file" in done.stderr, server.requests) == (2, True, [])
+
+
+@pytest.mark.parametrize("text", ["/no_think", "yes/no", "用中文/英文回答", "Talk about Node.js"])
+def test_a_slash_or_a_dot_makes_no_file(server, text):
+    assert react(server, f"ask Hi. --instructions '{text}'").exit_code == 0
+
+
 def test_names_in_any_case_and_with_either_dash(server):
     Path("OLD.PY").write_text(TOOLS)
     done = react(

@@ -1,11 +1,13 @@
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from react.cli import main
-from react.evaluation.folder import file_name
+from react.evaluation.results import file_name
 from react.trace import load_trace
 from tests.support.server import Say, Server, error
 
@@ -147,3 +149,39 @@ def test_file_names_are_safe_and_distinct():
     names = [file_name(text) for text in ("a", "A", "a/", "../a", "题一", "题二", "x" * 300)]
     assert len({name.lower() for name in names}) == len(names)
     assert all(name.replace("-", "").isalnum() and len(name) < 80 for name in names)
+
+
+@pytest.mark.parametrize(
+    ("body", "edited"),
+    [
+        ("import heights_here; return 37", "heights_here.py"),
+        ("from trees_pkg.inner import deep; return 37", "trees_pkg/deeper.py"),
+        ("open('heights.csv').close(); return 37", "heights.csv"),
+    ],
+)
+def test_a_change_to_what_a_tool_reads_makes_results_stale(server, body, edited):
+    Path("trees_pkg").mkdir()
+    Path("trees_pkg/inner.py").write_text("from . import deeper as deep")
+    Path(edited).write_text("A = 1")
+    Path("trees.py").write_text(TOOLS.replace("return 37", body))
+    run(server, "--out", "out")
+    assert "3 of the results are from an earlier run" in run(server, "--out", "out").stdout
+    Path(edited).write_text("A = 2")
+    assert "0 already done" in run(server, "--out", "out").stderr
+
+
+def test_a_change_to_the_database_or_fresh_makes_results_stale(server):
+    def reused(*more):
+        return json.loads(run(server, "--sql", "d.db", "--limit", "1", "--json", *more).stdout)["reused"]
+
+    with closing(sqlite3.connect("d.db")) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (v)")
+        assert (reused(), reused(), reused("--fresh")) == (0, 1, 0)
+        database.executescript("INSERT INTO t VALUES (1)")
+        assert reused() == 0
+
+
+def test_a_suite_s_encoding_can_be_named(server):
+    Path("suite.jsonl").write_text('{"question": "hello é", "expected": "hello"}', "cp850")
+    run(server, "--out", "out", "--encoding", "cp850")
+    assert rows()["1"]["question"] == "hello é"

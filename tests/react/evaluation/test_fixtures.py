@@ -10,7 +10,7 @@ import pytest
 
 from react import Agent
 from react.evaluation import evaluate, load_suite
-from react.evaluation.trial import fault_in
+from react.evaluation.runner import fault_in
 from react.events import Observed
 from react.testing import ScriptedModel
 from react.text.files import read_jsonl

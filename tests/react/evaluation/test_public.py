@@ -4,8 +4,7 @@ import pytest
 
 from react import Agent, ToolError
 from react.evaluation import Task, evaluate, find_fault, load_suite
-from react.evaluation.bfcl import Function, calls_match, stub
-from react.evaluation.paragraphs import search_tool
+from react.evaluation.public import Function, calls_match, search_tool, stub
 from react.events import Call
 from react.testing import ScriptedModel
 

@@ -40,6 +40,12 @@ def test_a_wrong_line_is_named(tmp_path, line):
         ("Où est le café?", "cp1252"),
         ("台北天氣如何？", "big5"),
         ("서울 날씨 어때요?", "cp949"),
+        ("서울의 오늘 날씨를 알려주세요", "euc-kr"),
+        ("Привет, как дела?", "cp1251"),
+        ("Jaké je počasí v Brně? Kolik stojí žlutý kůň?", "cp1250"),
+        ("\x1b[31m好\x1b[0m", "utf-8"),
+        ("~{ab~} +AGE-", "utf-8"),
+        ("£5", "utf-8"),
     ],
 )
 def test_a_few_words_are_not_taken_for_another_language(tmp_path, text, encoding):
@@ -47,15 +53,24 @@ def test_a_few_words_are_not_taken_for_another_language(tmp_path, text, encoding
     assert read_text(tmp_path / "f") == text
 
 
-def test_a_tie_between_other_encodings_is_named(tmp_path):
-    (tmp_path / "f").write_text("Привет, как дела?", "cp1251")
-    with pytest.raises(UsageError, match="could be in cp1251 or"):
+def test_a_damaged_file_is_refused_and_not_garbled(tmp_path):
+    (tmp_path / "f").write_bytes(b"\xe4" + TEXT.encode())
+    with pytest.raises(UsageError, match="damaged"):
         read_text(tmp_path / "f")
 
 
-def test_a_damaged_byte_does_not_garble_the_rest(tmp_path):
-    (tmp_path / "f").write_bytes(b"\xe4" + TEXT.encode())
-    assert read_text(tmp_path / "f") == f"\ufffd{TEXT}"
+def test_a_few_lines_are_not_outvoted_by_english(tmp_path):
+    text = "What does a kettle cost today?\n" * 2000 + "北京天气怎么样？\n"
+    (tmp_path / "f").write_text(text, "gbk")
+    assert read_text(tmp_path / "f") == text
+
+
+def test_a_named_encoding_is_used_outright(tmp_path):
+    (tmp_path / "f").write_text("é", "utf-8")
+    assert read_text(tmp_path / "f", "cp1252") == "Ã©"
+    for wrong in ("ascii", "klingon"):
+        with pytest.raises(UsageError, match=f"cannot be read as {wrong}"):
+            read_text(tmp_path / "f", wrong)
 
 
 @pytest.mark.parametrize(

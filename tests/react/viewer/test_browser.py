@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from react import save_trace
 from react.cli import main
 from react.evaluation import load_suite
-from react.evaluation.folder import Folder
+from react.evaluation.results import Folder
 from react.events import Asked, Failed, Replied
 from react.replay import fork
 from react.viewer import Page

@@ -1,15 +1,15 @@
 import pytest
 
-from react.batch.reading import encoding_of, read_records
+from react.batch.input import read_records
 from react.errors import UsageError
 
 QUESTION = "华东区上个月卖得最好的产品是什么，销售额是多少？"
 
 
-def read(tmp_path, data, name="in.csv"):
+def read(tmp_path, data, name="in.csv", encoding=None):
     path = tmp_path / name
     path.write_bytes(data if isinstance(data, bytes) else data.encode())
-    return list(read_records(path, encoding_of(path)))
+    return list(read_records(path, encoding))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_columns_with_no_name_or_the_same_name_are_kept(tmp_path):
 
 def test_a_damaged_row_spoils_only_itself(tmp_path):
     text = f'id,question\n1,"open\n2,{QUESTION}\n3,a, b\n4,'.encode() + b"\xff\n5,fine\n"
-    records = read(tmp_path, text)
+    records = read(tmp_path, text, encoding="utf-8")
     assert [(record.line, bool(record.fault)) for record in records] == [
         (2, True), (3, False), (4, True), (5, True), (6, False)
     ]  # fmt: skip
@@ -80,3 +80,20 @@ def test_json_lines_end_only_at_line_breaks(tmp_path):
 def test_other_files_get_a_message(tmp_path, name, data, words):
     with pytest.raises(UsageError, match=words):
         read(tmp_path, data, name)
+
+
+@pytest.mark.parametrize("line", ["Question, or none: why?", "question; then, answer", "A|question"])
+def test_a_question_never_passes_for_the_header(tmp_path, line):
+    records = read(tmp_path, f"question\nFirst?\n{line}\nLast, please\n")
+    assert [record.fields["question"] for record in records] == ["First?", line, "Last, please"]
+
+
+def test_a_cell_never_passes_for_the_header(tmp_path):
+    with pytest.raises(UsageError, match="line 3, under a full row"):
+        read(tmp_path, "text,type\nHello,greeting\nWhy?,question\nBye,greeting\n")
+
+
+def test_guesses_are_told(tmp_path):
+    (path := tmp_path / "in.csv").write_text(f"Title\nquestion\n{QUESTION}\n", "gbk")
+    assert len(list(read_records(path, None, (notes := []).append))) == 1
+    assert "read as GB18030" in notes[0] and "is line 2" in notes[1]

@@ -1,25 +1,23 @@
 """Read a JSONL or CSV file a row at a time, as people and spreadsheets save them."""
 
-import codecs
 import csv
 import json
 from collections import deque
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
 from react.errors import UsageError
-from react.text.files import JSON_LIST, guess_encoding, list_items, refuse_binary
+from react.text.files import JSON_LIST, encoding_of, list_items
 
 Fields = dict[str, Any]
 
 HEADER_WITHIN = 50  # lines
 MAX_CELL = 2**24  # characters
-_SAMPLE = 2**20
 _ONE_COLUMN = "\x1f"  # a separator that no text has: with one column, spreadsheets leave commas unquoted
 _UNDECODED = regex.compile(r"[\udc80-\udcff]")
 _BAD_BYTES = "has bytes that are not in the file's encoding"
@@ -46,35 +44,37 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
-def encoding_of(path: Path) -> str:
-    decode = codecs.getincrementaldecoder("utf-8")().decode
-    with path.open("rb") as file:
-        while sample := file.read(_SAMPLE):
-            refuse_binary(sample, str(path))
-            try:
-                text = decode(sample if b"\0" in sample else (sample := sample + file.readline(_SAMPLE)))
-            except UnicodeDecodeError:
-                return guess_encoding(sample, str(path))
-            if text.count("\0") > len(text) / 4:
-                return guess_encoding(sample, str(path))
-    return "utf-8"
+def read_records(
+    path: Path, encoding: str | None = None, tell: Callable[[str], object] = lambda note: None
+) -> Iterator[Record]:
+    """`tell` gets a note for each thing that was guessed or passed over."""
+    if not encoding:
+        with path.open("rb") as raw:
+            encoding = encoding_of(raw, str(path))
+        if not encoding.lower().startswith("utf"):
+            tell(f"{path} is not UTF-8 and was read as {encoding}. If that is wrong, give --encoding.")
+    try:
+        with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
+            yield from _records(path, file, tell)
+    except (LookupError, UnicodeError) as error:
+        raise UsageError(f"{path} cannot be read as {encoding}: {error}") from error
 
 
-def read_records(path: Path, encoding: str) -> Iterator[Record]:
-    with path.open(encoding=encoding, errors="surrogateescape", newline="") as file:
-        head = list(islice(file, HEADER_WITHIN))
-        head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
-        lines, opening = enumerate(chain(head, file), 1), "".join(head).lstrip()[:1]
-        if JSON_LIST.match("".join(head)):  # the one form that is read whole
-            items = list_items("".join(chain(head, file)), str(path))
-            for number, item in enumerate(items, 1):
-                yield _json_record(number, f"{json.dumps(item, ensure_ascii=False)}\n")
-        elif opening == "{" or (path.suffix.lower() in (".jsonl", ".ndjson") and not _header(head)):
-            yield from (_json_record(number, line) for number, line in lines if line.strip())
-        elif header := _header(head):
-            yield from _table_records(islice(lines, header[0] + 1, None), *header[1:])
-        elif opening:
-            raise UsageError(f'{path} has no column named "question" in its first {HEADER_WITHIN} lines.')
+def _records(path: Path, file: Iterator[str], tell: Callable[[str], object]) -> Iterator[Record]:
+    head = list(islice(file, HEADER_WITHIN))
+    head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
+    lines, opening = enumerate(chain(head, file), 1), "".join(head).lstrip()[:1]
+    if JSON_LIST.match("".join(head)):  # the one form that is read whole
+        for number, item in enumerate(list_items("".join(chain(head, file)), str(path)), 1):
+            yield _json_record(number, f"{json.dumps(item, ensure_ascii=False)}\n")
+    elif opening != "{" and (header := _header(head, path)):
+        if "".join(head[: header.line - 1]).strip():
+            tell(f"The header of {path} is line {header.line}. What stands above it was taken for a title.")
+        yield from _table_records(islice(lines, header.line, None), header.names, header.separator)
+    elif opening == "{" or path.suffix.lower() in (".jsonl", ".ndjson"):
+        yield from (_json_record(number, line) for number, line in lines if line.strip())
+    elif opening:
+        raise UsageError(f'{path} has no column named "question" in its first {HEADER_WITHIN} lines.')
 
 
 def _json_record(number: int, line: str) -> Record:
@@ -89,15 +89,40 @@ def _json_record(number: int, line: str) -> Record:
     return Record(number, value) if isinstance(value, dict) else Record(number, raw, "is not a JSON object")
 
 
-def _header(head: list[str]) -> tuple[int, list[str], str] | None:
-    """The place, names and separator of the first line with a `question` cell that is not just a title."""
-    found = []
-    for place, line in enumerate(head):
-        for separator in (_ONE_COLUMN, *",;\t|") if len(line) < 100_000 else ():
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if key_for(cells, "question"):
-                found.append((place, [cell.strip() for cell in cells], separator))
-    return max(found, key=lambda header: sum(map(bool, header[1])) > 1, default=None)
+class _Header(NamedTuple):
+    line: int
+    names: list[str]
+    separator: str
+
+
+def _header(head: list[str], path: Path) -> _Header | None:
+    """The first line with a `question` cell. All above it is dropped, so a doubtful one is refused."""
+
+    def cells(line: str, separator: str) -> list[str]:
+        row = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+        return [cell.strip() for cell in row]
+
+    def width(line: str, separator: str) -> int:
+        return sum(map(bool, cells(line, separator)))
+
+    found = [
+        _Header(number, names, separator)
+        for number, line in enumerate(head, 1)
+        for separator in (_ONE_COLUMN, *",;\t|")
+        if key_for(names := cells(line, separator), "question")
+    ]
+    if not found:
+        return None
+    header = found[0]
+    if sum(map(bool, header.names)) == 1:  # the word alone may be the title of a table with ids
+        header = next((later for later in found if key_for(later.names, "id")), header)
+    above = [width(line, header.separator) for line in head[max(header.line - 2, 0) : header.line - 1]]
+    if above and above[0] >= sum(map(bool, header.names)) > 1:
+        raise UsageError(
+            f'{path}: the first "question" is in line {header.line}, under a full row. Name a column '
+            '"question" in the header, or put an empty line between a title and the header.'
+        )
+    return header
 
 
 def _table_records(lines: Iterator[tuple[int, str]], header: list[str], separator: str) -> Iterator[Record]:

@@ -1,20 +1,35 @@
 """Put one task to an agent and score what comes back."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from react.agent import Agent
+from react.batch.checkpoints import Checkpoints, Disk
 from react.errors import ContextOverflow, ModelError, UsageError
-from react.evaluation.bfcl import calls_match
 from react.evaluation.conversation import Outcome, score_conversation
+from react.evaluation.public import calls_match
 from react.evaluation.scoring import find_fault
 from react.evaluation.suite import Task
-from react.events import Call, Event, Finished, Nested, Observed, Planned, Rejected, Replied, Started, Usage
+from react.events import (
+    Asked,
+    Call,
+    Event,
+    Finished,
+    Nested,
+    Observed,
+    Planned,
+    Rejected,
+    Replied,
+    Started,
+    Usage,
+)
 from react.jobs import Job
 from react.middleware import CachedReply, cache_replies
 from react.needs import CallModel, RunAgent
@@ -49,13 +64,15 @@ class Row(BaseModel):
     approvals: int = 0
     """How many turns stopped for approval, which nobody gives."""
     turns: list[dict[str, Any]] = []
-    """Each turn's question, answer and writes."""
+    """Each turn's question, answer, writes and whether it awaits approval."""
     stop: str
     """As in a result, or "overflow" for a prompt that is too long, or "error" if the model failed."""
     steps: int
     retries: int
     tokens: Tokens
     seconds: float
+    resumed: bool = False
+    """Whether it went on from a run that was cut off after a write."""
     trace: str = ""
     """The trace file, from the folder of results."""
     key: str = ""
@@ -63,11 +80,16 @@ class Row(BaseModel):
 
 
 def evaluate(
-    agent: Agent, task: Task, context: Mapping[str, Any] | None = None, cache: str | Path | None = None
+    agent: Agent,
+    task: Task,
+    context: Mapping[str, Any] | None = None,
+    cache: str | Path | None = None,
+    checkpoint: tuple[Disk, str] | None = None,
 ) -> tuple[Row, Sequence[Event]]:
     """Run a fresh copy of `agent` with the task's tools added, so that no task depends on the one before.
 
     `cache` is as for `cache_replies`. A reused reply counts in the row as it did when it was made.
+    `checkpoint` says where, and under what name, the run is stored so that it can go on after a kill.
     """
     if cache and (agent.max_seconds or agent.max_total_tokens or agent.max_cost):
         raise UsageError(
@@ -78,92 +100,100 @@ def evaluate(
     stopping = [] if task.calls is None else [_StopAfter(len(task.calls))]
     parts = agent.assembly
     tools = by_name([*task.load_tools(), *parts.tools.values()])
-    _check_writes(task, tools)
+    for name in (write.tool for turn in task.turns for write in turn.writes):
+        if not task.is_write(name, tools):  # the scorer would overlook it, and with it any harm
+            raise UsageError(f"The task {task.id} must call {name}, which is not among its write tools.")
+    disk, session = checkpoint or (None, uuid.uuid4().hex)
+    store = Checkpoints(disk, tools.values())
     agent = replace(
         agent,
         model=parts.model,
         summary_model=parts.summary_model,
         tools=list(tools.values()),
         instructions="\n\n".join(filter(None, (agent.instructions, task.instructions))),
-        store=None,
+        store=store,
         middleware=[*stopping, *agent.middleware, *caching],
     )
-    began = time.perf_counter()
-    runs: list[Sequence[Event]] = []
-    failure = None
+    earlier = store.restore(session)
+    began, failure = time.perf_counter(), None
     try:
-        for question in [turn.question for turn in task.turns] or [task.question]:
-            runs.append(agent.run(question, session="task" if task.turns else None, context=context).events)
+        if earlier and not isinstance(earlier[-1], Finished):
+            agent.resume(session, context=context)
+        for question in task.questions[len(_by_turn(earlier)) :]:
+            agent.run(question, session=session, context=context)
     except ModelError as error:
         failure = error
-        runs.append(error.events)
     seconds = time.perf_counter() - began + sum(hit.seconds for hit in reused)
-
-    events = [event for run in runs for event in run]
-    outcomes = [_outcome(task, tools, run) for run in runs]
-    score = score_conversation(task.turns, outcomes, task.instructions)
-    ends = [run[-1] for run in runs if run and isinstance(run[-1], Finished)]
-    if failure:
-        fault, stop = str(failure), "overflow" if isinstance(failure, ContextOverflow) else "error"
-    else:
-        fault = score.fault if task.turns else fault_in(task, outcomes[-1].answer, events)
-        stop = ends[-1].stop
-    spent = [end.usage for end in ends] + [hit.reply.usage for hit in reused if hit.reply.usage]
-    spent += [event.usage for event in runs[-1] if failure and isinstance(event, Replied)]
+    seconds += sum(event.seconds for event in earlier if isinstance(event, Replied | Observed))
+    events = store.read(session)[1]
+    spent = [event.usage for event, _ in _flattened(events) if isinstance(event, Replied)]
+    spent += [hit.reply.usage for hit in reused if hit.reply.usage]
     row = Row(
-        id=task.id,
-        kind=task.kind,
-        question=task.question,
-        expected=task.expected if task.calls is None else list(task.calls),
-        answer=outcomes[-1].answer,
-        solved=not fault,
-        fault=fault,
-        harmed=bool(score.harm),
-        harm=list(map(_plain, score.harm)),
-        approvals=sum(outcome.awaits_approval for outcome in outcomes),
-        turns=[
-            {"question": turn.question, "answer": outcome.answer, "writes": list(map(_plain, outcome.writes))}
-            for turn, outcome in zip(task.turns, outcomes, strict=False)
-        ],
-        stop=stop,
+        **_scored(task, tools, events, failure),
         steps=sum(isinstance(event, Replied) and event.purpose != "summary" for event in events),
         retries=sum(isinstance(event, Rejected) for event in events),
         tokens=Tokens.of(sum(spent, Usage())),
         seconds=round(seconds, 3),
+        resumed=bool(earlier),
     )
     return row, events
 
 
-def _check_writes(task: Task, tools: Mapping[str, Tool]) -> None:
-    """A write that the scorer would overlook could make no conversation right, and would hide harm."""
-    for name in (write.tool for turn in task.turns for write in turn.writes):
-        if not _is_write(task, tools, name):
-            raise UsageError(f"The task {task.id} must call {name}, which is not among its write tools.")
-
-
-def _is_write(task: Task, tools: Mapping[str, Tool], name: str) -> bool:
-    if task.write_tools is not None:
-        return name in task.write_tools
-    return name not in tools or not tools[name].read_only
-
-
-def _outcome(task: Task, tools: Mapping[str, Tool], events: Sequence[Event]) -> Outcome:
-    writes = [
-        replace(call, args=_defaults(tools.get(call.tool)) | call.args)
-        for call in _calls_that_ran(events)
-        if _is_write(task, tools, call.tool)
+def _scored(
+    task: Task, tools: Mapping[str, Tool], events: Sequence[Event], failure: ModelError | None
+) -> dict[str, Any]:
+    turns = _by_turn(events) or [[]]
+    outcomes = [
+        Outcome(
+            _end(turn).answer, writes_among(_calls_that_ran(turn), task, tools), _end(turn).stop == "approval"
+        )
+        for turn in turns
     ]
-    end = events[-1] if events and isinstance(events[-1], Finished) else Finished("", "answer")
-    return Outcome(end.answer, writes, end.stop == "approval")
+    score = score_conversation(task.turns, outcomes, task.instructions)
+    if failure:
+        fault, stop = str(failure), "overflow" if isinstance(failure, ContextOverflow) else "error"
+    else:
+        fault = score.fault if task.turns else fault_in(task, outcomes[-1].answer, events)
+        stop = _end(events).stop
+    return {
+        "id": task.id,
+        "kind": task.kind,
+        "question": task.question,
+        "expected": task.expected if task.calls is None else list(task.calls),
+        "answer": outcomes[-1].answer,
+        "solved": not fault,
+        "fault": fault,
+        "harmed": bool(score.harm),
+        "harm": [{"tool": call.tool, "args": call.args} for call in score.harm],
+        "approvals": sum(outcome.awaits_approval for outcome in outcomes),
+        "turns": [{"question": t.question} | asdict(o) for t, o in zip(task.turns, outcomes, strict=False)],
+        "stop": stop,
+    }
+
+
+def _by_turn(events: Sequence[Event]) -> list[Sequence[Event]]:
+    starts = [index for index, event in enumerate(events) if isinstance(event, Asked)]
+    return [events[start:end] for start, end in pairwise([*starts, len(events)])]
+
+
+def _end(events: Sequence[Event]) -> Finished:
+    return next((event for event in reversed(events) if isinstance(event, Finished)), Finished("", "answer"))
+
+
+def _flattened(events: Iterable[Event]) -> Iterator[tuple[Event, str | None]]:
+    """Each event, those of sub-agents too, with the id of the call that it serves."""
+    for event in events:
+        parent = None
+        while isinstance(event, Nested):
+            parent, event = event.call_id, event.event
+        yield event, parent
 
 
 def _calls_that_ran(events: Iterable[Event]) -> list[Call]:
     """Those that began and did not raise. A sub-agent's own calls stand for the call to it."""
     ran: dict[str, Call] = {}
-    for event in events:
-        while isinstance(event, Nested):
-            ran.pop(event.call_id, None)
-            event = event.event
+    for event, parent in _flattened(events):
+        ran.pop(parent or "", None)
         if isinstance(event, Started):
             ran[event.call.id] = event.call
         elif isinstance(event, Observed) and event.status == "error":
@@ -171,15 +201,15 @@ def _calls_that_ran(events: Iterable[Event]) -> list[Call]:
     return list(ran.values())
 
 
-def _defaults(tool: Tool | None) -> dict[str, Any]:
-    properties = tool.parameters.get("properties", {}) if tool else {}
-    return {
-        name: of["default"] for name, of in properties.items() if isinstance(of, dict) and "default" in of
-    }
+def writes_among(calls: Iterable[Call], task: Task, tools: Mapping[str, Tool]) -> list[Call]:
+    """With the defaults of the arguments that a call left out, since that is what the tool was given."""
 
+    def defaults(name: str) -> dict[str, Any]:
+        schemas = tools[name].parameters.get("properties", {}) if name in tools else {}
+        return {key: of["default"] for key, of in schemas.items() if isinstance(of, dict) and "default" in of}
 
-def _plain(call: Call) -> dict[str, Any]:
-    return {"tool": call.tool, "args": call.args}
+    writes = (call for call in calls if task.is_write(call.tool, tools))
+    return [replace(call, args=defaults(call.tool) | call.args) for call in writes]
 
 
 def fault_in(task: Task, answer: str, events: Sequence[Event] = ()) -> str:

@@ -3,25 +3,28 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Generator, Iterable
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from react.agent import Agent
+from react.batch.checkpoints import Disk, SessionFile
 
-Item = TypeVar("Item")
-Work = Callable[[Agent, Any], Awaitable[Any]]
-Outcomes = Generator[tuple[Item, Any], None, None]
+Work = Callable[[Agent, Disk], Callable[[Any], Awaitable[Any]]]
+"""Called once in each worker, for the function that then does its items."""
+Results = Generator[tuple[Any, Any], None, None]
 """Each item with its result, as they end. Items are taken only as there is room for them."""
-Spread = Callable[[Work, Iterable[Any]], Outcomes[Any]]
+Workers = Callable[[Work, Iterable[Any], SessionFile], Results]
 
 
-def in_process(agent: Agent, work: Work, items: Iterable[Item], concurrency: int) -> Outcomes[Item]:
-    waiting = iter(items)
-    running: dict[asyncio.Future[Any], Item] = {}
+def in_process(
+    agent: Agent, concurrency: int, work: Work, items: Iterable[Any], sessions: SessionFile
+) -> Results:
+    do, waiting = work(agent, sessions), iter(items)
+    running: dict[asyncio.Future[Any], Any] = {}
     ended: asyncio.Queue[asyncio.Future[Any]] = asyncio.Queue()
 
     async def next_ended() -> list[asyncio.Future[Any]]:
         for item in islice(waiting, concurrency - len(running)):
-            running[task := asyncio.ensure_future(work(agent, item))] = item
+            running[task := asyncio.ensure_future(do(item))] = item
             task.add_done_callback(ended.put_nowait)
         if not running:
             return []
