@@ -89,3 +89,45 @@ REFUSAL = _any(
     r"|found|available|listed)",
     "无法|不能|没法|不知道|不存在|未知|[找查]不到|没有|未能?(?:找到|查到|提供|记录)|不(?:提供|支持|包含)",
 )
+
+TITLE = regex.compile(  # a "Never" or a "Maybe" in one says nothing about the answer
+    r'"[^"]{1,80}"|《[^》]{1,40}》'
+    r"|(?:(?<=\p{Ll}:? )|(?=(?:Never|Not|Don't|Can't)(?: \p{Lu}\S*){2}))"
+    r"\p{Lu}[\p{Ll}']+(?: \p{Lu}[\p{Ll}']*)+"
+)
+FUNCTION_WORD = _any(
+    r"\b(?:a|an|the|is|are|was|were|be|been|do|does|did|has|have|had|will|would|can|could|it|its|this|that|there"
+    r"|of|in|on|at|to|for|from|by|with|as|and|or|but|so|if|i|you|we|he|she|they|me|my|our|your|s"
+    r"|what|which|who|whom|whose|where|when|how|many|much|please|tell|now|today|here|left|more|total)\b",
+    "什么|哪[个里一儿]?|多少|请问|[谁几是的了吗呢有在这那个和或共]",
+)
+
+# Which sentence of several answers the question.
+STATEMENT_END = _any(SENTENCE_END.pattern, r";|, (?=and |but |while )")
+ASKED_FOR = _any(
+    r"\b(?:(?:what|which|who)(?:'s| is| was| are| were) the|what|which) (?!is |was |do|did )(?P<noun>\w+)"
+)
+EQUATION = (
+    r"(?i:\bthe NOUN(?: of [\w' ]{1,40}?)? (?:is|was|are|were)(?: the)?) "
+    r"(?P<name>\p{Lu}\w+|(?<!\bwas )\w+$)"
+)
+NAME = regex.compile(r"\p{Lu}\w+|(?<=[是为])\p{Han}+$")
+CONTINUES = _any(
+    CONCLUSION.pattern,
+    r"^(?:he|she|they|his|her|their|its)\b|\b(?:named?|called|known as)\b",
+    "^[他她它其]|叫|名",
+)
+
+# Numbers that cannot be taken for the one that was asked for.
+_MONTH = r"\b(?-i:(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\p{Ll}*)\.?"
+DATE = _any(
+    rf"(?<=(?:\b(?:as of|in|since|until|year|of)|{_MONTH}(?: \d\d?(?:st|nd|rd|th)?)?,?) )(?:1[5-9]|20)\d\d\b",
+    rf"(?<={_MONTH} )\d\d?(?!\d)|\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}",
+    r"\d{4}年|\d\d?月|(?<=月)\d\d?[日号]",
+)
+ASKS_WHEN = _any(r"^when\b|\b(?:what|which) (?:year|month|day|date)\b", "哪一?[年天]|几[月号]|什么时候")
+ASKS_PRICE = _any(r"\b(?:how much|costs?|price|pay|paid|owes?|fee|fine|worth)\b", "多少钱|价|费|元")
+MONEY = _any(r"^[^\d]*\p{Sc}\d|^[^\d]*[\d,.]+ ?(?:\p{Sc}|dollars?|euros?|pounds?|yuan|元)")
+IDENTIFIER = _any(
+    rf"(?<=\b(?!{FUNCTION_WORD.pattern})\p{{L}}+ #?)\d+ (?:has|have|had|holds|contains|costs|weighs)\b"
+)

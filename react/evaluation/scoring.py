@@ -58,7 +58,7 @@ def find_fault(
         return "dump"
     parts = [] if expected is None else expected if isinstance(expected, list) else [expected]
     wordings = [part["any"] if isinstance(part, dict) else [part] for part in parts]
-    return _Reading(
+    return _Answer(
         _plain(answer),
         _plain(question),
         [list(map(_wanted, part)) for part in wordings],
@@ -71,7 +71,9 @@ _Wanted = bool | Decimal | regex.Pattern[str]
 
 
 @dataclass
-class _Reading:
+class _Answer:
+    """An answer beside what it should state. Each of `parts` lists the wordings of one expected value."""
+
     answer: str
     question: str
     parts: list[list[_Wanted]]
@@ -88,10 +90,11 @@ class _Reading:
             faults = [fault for wanted in part for fault in self._mentions(wanted)]
             if "" not in faults:
                 return faults[0] if faults else "missing"
-        if phrases.RETRACTION.search(self.answer):
+        if phrases.RETRACTION.search(phrases.TITLE.sub("Title", self.answer)):
             return "hedged"
-        several = self._offers_other_numbers() if self._numbers else self._lists_lines()
-        return "several" if several else ""
+        if self._numbers:
+            return "several" if self._offers_other_numbers() else ""
+        return "several" if self._lists_lines() or self._answers_with_another_name() else ""
 
     @property
     def _numbers(self) -> list[Decimal]:
@@ -133,7 +136,8 @@ class _Reading:
 
     def _judge(self, wanted: _Wanted, before: str, after: str) -> Fault:
         """Judge one mention by the rest of its sentence."""
-        lead, tail = phrases.CLAUSE_END.split(before)[-1], phrases.CLAUSE_END.split(after)[0]
+        lead = phrases.CLAUSE_END.split(phrases.TITLE.sub("Title", before))[-1]
+        tail = phrases.CLAUSE_END.split(phrases.TITLE.sub("Title", after))[0]
         if phrases.NEGATIVE_QUESTION.search(self.question):  # a right answer may then repeat its "not"
             denied = phrases.NEGATION_JUST_BEFORE.search(lead)
         else:
@@ -174,6 +178,43 @@ class _Reading:
         bare = len(items) > 1 and all(len(item.split()) <= 3 for item in items)
         return bare and not all(map(self._belongs, items))
 
+    def _answers_with_another_name(self) -> bool:
+        """Whether the sentence that takes up the question names something else, and the value only occurs."""
+        if len(self.parts) > 1 or isinstance(self.parts[0][0], bool):
+            return False
+        asked, rival, occurs = _topic(self.question), False, False
+        subject = phrases.ASKED_FOR.search(self.question)
+        noun = regex.escape(subject["noun"]) if subject else "answer" if asked else r"\w+"
+        equation = regex.compile(phrases.EQUATION.replace("NOUN", f"(?:{noun}|answer)"))
+        for sentence in filter(None, map(str.strip, phrases.STATEMENT_END.split(self.answer))):
+            takes_up = bool(asked) and asked <= _topic(sentence)
+            if spans := [span for wanted in self.parts[0] for span in self._spans(wanted, sentence)]:
+                rest = f"{sentence[: spans[0][0]]} {sentence[spans[0][1] :]}"
+                names_it = subject and _topic(subject["noun"]) <= _topic(rest)
+                if takes_up or names_it or len(_topic(rest)) == 0 or phrases.CONTINUES.search(rest):
+                    return False
+                occurs = True
+            elif not (phrases.NEGATION.search(sentence) or phrases.REFUSAL.search(sentence)):
+                names = phrases.NAME.findall(sentence) if takes_up else []
+                names += [found["name"] for found in equation.finditer(sentence)]
+                rival = rival or any(_topic(name) - asked for name in names)
+        return rival and occurs  # if in no one sentence, the value's own full stops split it
+
+    def _is_aside(self, numeral: Numeral, text: str) -> bool:
+        """Whether a number is plainly of another kind than the one asked for, and so is no rival to it."""
+        if phrases.DATE.match(text, numeral.start) and not any(map(_could_be_a_date, self._numbers)):
+            return not phrases.ASKS_WHEN.search(self.question)
+        asked = _topic(self.question)
+        units = [_unit(found, text) for found in numerals(text) if self._expects(found)]
+        is_labelled = any(
+            unit & asked or (unit == {"$"} and phrases.ASKS_PRICE.search(self.question)) for unit in units
+        )
+        unit = _unit(numeral, text)
+        is_other = (unit and unit not in units and not unit & asked) or phrases.IDENTIFIER.match(
+            text, numeral.start
+        )
+        return is_labelled and bool(is_other)
+
     def _strangers(self, text: str) -> list[Numeral]:
         """The numbers that are not expected, allowed or repeated from the question."""
         known = self.may_mention | {Decimal(1)}  # as in "1 tonne costs"
@@ -205,13 +246,33 @@ class _Reading:
         if working and regex.search(r"\d", result) and not self._holds_expected(result):
             return len(self.parts) == 1 or bool(self._strangers(result))  # it only passed through the value
         others = [
-            n for n in self._strangers(text) if not phrases.NEGATION_JUST_BEFORE.search(text[: n.start])
+            n
+            for n in self._strangers(text)
+            if not (phrases.NEGATION_JUST_BEFORE.search(text[: n.start]) or self._is_aside(n, text))
         ]
         if not others:
             return False
         conclusion = phrases.CONCLUSION.search(text, others[-1].end)
         rest = text[conclusion.end() :] if conclusion else ""
         return not all(any(self._spans(wanted, rest) for wanted in part) for part in self.parts)
+
+
+def _topic(text: str) -> set[str]:
+    """The stems of the words that carry meaning. In Chinese, each character counts as a word."""
+    words = regex.findall(r"\p{Han}|[^\W\p{Han}]+", phrases.FUNCTION_WORD.sub(" ", text).casefold())
+    return {regex.sub(r"(?<=\w{3})(?:ing|e?[sd]|e)$", "", word) for word in words}
+
+
+def _unit(numeral: Numeral, text: str) -> set[str]:
+    """What a number counts: "$" for any money, or else the word after it."""
+    if phrases.MONEY.search(text[max(numeral.start - 4, 0) : numeral.end + 9]):
+        return {"$"}
+    word = regex.match(r" ?(\p{Han}{1,3}|%|\p{L}+)", text[numeral.end :])
+    return set() if not word else {"%"} if word[1] == "%" else _topic(word[1])
+
+
+def _could_be_a_date(number: Decimal) -> bool:
+    return 1500 <= number <= 2100 and number == int(number)
 
 
 def _verdict(text: str) -> str:
@@ -251,9 +312,32 @@ def _wanted(value: Value) -> _Wanted:
 
 def _phrase(text: str) -> regex.Pattern[str]:
     """Match these words whole, in any letter case and with any punctuation between them."""
-    words = regex.findall(r"\d+(?:\.\d+)*|\p{L}+[+#]*", text) or [text]
-    body = r"[^\p{L}\d]{0,6}".join(map(regex.escape, words))
+    words = regex.findall(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)*|\p{L}+[+#]*", text) or [text]
+    amount = regex.match(r"(?P<minus>-?)(?P<currency>\p{Sc}?) ?(?P<minus_too>-?)\d", text)
+    body = r"[^\p{L}\d]{0,6}".join(_spelt(word, bool(amount)) for word in words)
     letter = r"[[\p{L}\d]--\p{Han}]"  # Chinese has no spaces, so its characters never extend a word
     start = "" if regex.match(r"\p{Han}", text) else rf"(?<!{letter})"
     end = "" if regex.search(r"\p{Han}$", text) else rf"(?!{letter}|[+#]|[.-]\d)"
+    if words[-1][-1:].isdigit():
+        end += r"(?!,\d{3}|[:/]\d| ?(?:thousand|million|billion|[万亿]))"
+    if text.endswith("%"):
+        end += r"(?= ?(?:%|per ?cent|[.,;)。]|$))"
+    if amount:
+        minus = r"(?:(?<![\w)%])-|minus |negative |零下|负)\p{Sc}?"
+        start += r"(?<!\d[,:/]|(?<![^\W\d])\.)"  # not the tail of another number
+        start += f"(?<={minus})" if amount["minus"] or amount["minus_too"] else f"(?<!{minus})"
+        if currency := amount["currency"]:
+            start += rf"(?<![\p{{Sc}}--[{currency}]] ?)"
     return regex.compile(start + body + end, regex.IGNORECASE | regex.V1)
+
+
+def _spelt(word: str, is_amount: bool) -> str:
+    """An amount may gain or lose separators and trailing zeros. In a version or a code they matter."""
+    if not (found := regex.fullmatch(r"(0|[1-9][\d,]*)(?:\.(\d*?)0*)?", word)):
+        return regex.escape(word)
+    whole = regex.sub(r"(?<=\d)(?=(?:\d{3})+$)", ",?", found[1].replace(",", ""))
+    if not is_amount:
+        fraction = regex.escape(word[found.end(1) :])
+    else:
+        fraction = rf"\.{found[2]}0*" if found[2] else r"(?:\.0+)?"
+    return rf"{whole}{fraction}(?!\.?\d)"

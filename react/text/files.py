@@ -15,7 +15,7 @@ from react.errors import UsageError
 
 JSON_LIST = re.compile(r"\s*\[\s*\{")
 
-MIN_CONFIDENCE = 0.005
+MIN_CONFIDENCE = 0.005  # below this it has recognised nothing, as in damaged UTF-8
 SAMPLE_LINES = 5000
 
 _NOT_PLAIN = re.compile(rb"[^\t\r\n -~]")
@@ -37,9 +37,10 @@ def read_text(path: str | Path, encoding: str | None = None) -> str:
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    errors = "strict" if encoding or b"\0" in data else "replace"  # a damaged byte shows as U+FFFD
     encoding = encoding or encoding_of(io.BytesIO(data), name)
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        return data.decode(encoding, errors).removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
         raise UsageError(f"{name} cannot be read as {encoding}: {error}. Save it as UTF-8.") from error
 
@@ -50,9 +51,7 @@ def encoding_of(lines: Iterable[bytes], name: str) -> str:
     found = chardet.detect(sample, max_bytes=len(sample) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)
     if kind := _BINARY.get(found["mime_type"] or ""):
         raise UsageError(f"{name} is {kind}.")
-    if found["confidence"] < MIN_CONFIDENCE:
-        raise UsageError(f"{name} is damaged, or its encoding cannot be told. Save it as UTF-8.")
-    return found["encoding"] or "utf-8"  # it names none for text with control characters
+    return (found["confidence"] > MIN_CONFIDENCE and found["encoding"]) or "utf-8"
 
 
 def read_jsonl(path: str | Path) -> Iterator[tuple[int, Any]]:

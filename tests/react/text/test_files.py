@@ -53,10 +53,9 @@ def test_a_few_words_are_not_taken_for_another_language(tmp_path, text, encoding
     assert read_text(tmp_path / "f") == text
 
 
-def test_a_damaged_file_is_refused_and_not_garbled(tmp_path):
+def test_a_damaged_byte_does_not_garble_the_rest(tmp_path):
     (tmp_path / "f").write_bytes(b"\xe4" + TEXT.encode())
-    with pytest.raises(UsageError, match="damaged"):
-        read_text(tmp_path / "f")
+    assert read_text(tmp_path / "f") == f"\ufffd{TEXT}"
 
 
 def test_a_few_lines_are_not_outvoted_by_english(tmp_path):
@@ -89,7 +88,12 @@ def test_rows_are_lines_or_spread_objects_or_one_list(tmp_path, text, place):
 
 @pytest.mark.parametrize(
     ("opening", "words"),
-    [(b"PK\x03\x04", "workbook"), (b"\x1f\x8b", "Unpack"), (b"SQLite format 3\0", "database")],
+    [
+        (b"PK\x03\x04", "workbook"),
+        (b"\x1f\x8b", "Unpack"),
+        (b"SQLite format 3\0", "database"),
+        (b"\x89PNG\r\n\x1a\n\0", "Save it as"),
+    ],
 )
 def test_a_binary_file_is_called_what_it_is(tmp_path, opening, words):
     (tmp_path / "f").write_bytes(opening + b"abc")
