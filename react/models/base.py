@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from react.events import Message, Usage
+from react.parser.markers import OBSERVATION
 
 CUT_OFF = ("length", "model_length", "max_tokens")
 """The values of `finish_reason` by which servers say that the token limit ended a reply."""
@@ -42,7 +43,7 @@ class Prefill:
 
 def _is_step(reply: Message, result: Message) -> bool:
     roles = reply["role"], result["role"]
-    return roles == ("assistant", "user") and result["content"].startswith("Observation: ")
+    return roles == ("assistant", "user") and result["content"].startswith(OBSERVATION)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from react.models.errors import UNREACHABLE, ApiError, read_error
 from react.models.providers import PROVIDERS
 from react.models.request import HttpRequest, Options, Payload, check_deadline
 from react.models.response import ChatResponse, Output
+from react.parser.markers import THINK_CLOSE, THINK_OPEN, without_thinking
 from react.text.escaping import printable
 from react.text.tokens import corrected, count_messages, count_tokens
 
@@ -25,7 +26,6 @@ MARGIN = 1.1  # for the error of our token estimate
 _TEMPLATE_TOKENS = 16  # what a chat template adds to a message, at most
 _COUNTS_REPLY = re.compile(r"max_\w*tokens|(in|for) the (completion|output)|output tokens")
 _PROMPT_SIZE = re.compile(r"(\d{1,9}) (?:in the messages|input tokens|of text input|tokens from the input)")
-_ONLY_THINKING = re.compile(r"\s{0,16}(<think>((?!</think>).)*+(</think>)?\s*)?", re.DOTALL)
 _NO_THOUGHT = "some models refuse to show their reasoning: try thought=False"
 
 
@@ -117,7 +117,7 @@ class ChatCall:
         self._check_not_refused(response, text)
         if thinking and not text.strip() and payload.grammar_fields and not self.server.grammar_fits:
             return None  # the grammar bound the thinking, and is now switched off
-        if truncated and self.server.starts_in_thinking and not thinking and "</think>" not in text:
+        if truncated and self.server.starts_in_thinking and not thinking and not THINK_CLOSE.search(text):
             text, thinking = "", text
         if truncated and self._worth_a_higher_limit(response, text, payload.max_tokens):
             return None
@@ -128,12 +128,12 @@ class ChatCall:
 
     def _worth_a_higher_limit(self, response: ChatResponse, text: str, limit: int) -> bool:
         """When thinking took most of the limit, later calls get more. An empty reply is asked for again."""
-        usage, empty = self._usage(response), _ONLY_THINKING.fullmatch(text) is not None
-        if empty or 4 * count_tokens(text.rpartition("</think>")[2]) < usage.completion_tokens:
+        usage, said = self._usage(response), without_thinking(text).strip()
+        if not said or 4 * count_tokens(said) < usage.completion_tokens:
             self.server.max_tokens = max(
                 self.server.max_tokens, min(max(4 * limit, 4096), self.server.highest_limit)
             )
-        return empty and self._limit(*self.wasted, usage) > limit
+        return not said and self._limit(*self.wasted, usage) > limit
 
     def _learn(self, response: ChatResponse, text: str, thinking: str) -> None:
         server = self.server
@@ -143,9 +143,10 @@ class ChatCall:
             server.name, server.drops_messages = "ollama", True
         if response.usage:
             self.window.learn(response.usage.prompt_tokens)
-        if "think>" in text or (thinking and server.name == "llamacpp"):
+        opens, closes = THINK_OPEN.match(text.lstrip()), THINK_CLOSE.search(text)
+        if opens or closes or (thinking and server.name == "llamacpp"):
             server.grammar_fits = False
-            server.starts_in_thinking |= "</think>" in text and "<think>" not in text
+            server.starts_in_thinking |= bool(closes) and not THINK_OPEN.search(text)
         elif server.grammar_fits is None and text and response.finish == "stop":
             server.grammar_fits = True
         if text or thinking or response.finish != "stop":

@@ -12,6 +12,7 @@ from react.models.errors import count, dig, items, read_error
 from react.models.providers import PROVIDERS, Address
 from react.models.request import HttpRequest, Options, check_deadline
 from react.models.response import Response
+from react.parser.markers import THINK_CLOSE
 
 PATIENCE = 2.0  # seconds for one question
 OLLAMA_WINDOW = 4096  # its default on most machines
@@ -67,7 +68,7 @@ class ServerInfo:
     takes_prefill: bool = False
     """The model is tiny, and its server lets it continue a reply."""
     starts_in_thinking: bool = False
-    """Its chat template opens `<think>`, so text is thinking until `</think>`."""
+    """Its chat template opens the thinking, so text is thinking until that is closed."""
     blanks: int | None = 0
     """Empty replies so far. None once the model has said anything."""
     rests_until: float = 0.0
@@ -163,7 +164,7 @@ class Discovery:
                 **self.options.extra_body,
             }
             rendered = yield from self._ask(server.address.root("/apply-template"), body)
-            if str(dig(rendered, "prompt")).rstrip().endswith("</think>"):
+            if THINK_CLOSE.split(f"?{dig(rendered, 'prompt')}".rstrip())[-1] == "":
                 server.grammar_fits = True
         elif template:
             server.grammar_fits = True

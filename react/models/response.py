@@ -2,24 +2,26 @@
 
 import json
 import math
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import regex
 
 from react.events import Event, Usage
 from react.jobs import Complete, Job
 from react.models.base import CUT_OFF, Chunk, Piece
 from react.models.errors import ApiError, count, dig, items, load, read_error
 from react.models.request import HttpRequest
+from react.parser.markers import ACTION, CALL_OPEN, FINAL_ANSWER, OBSERVATION
 from react.text.escaping import encodable
 
 MAX_BYTES = 64 * 2**20
 LINGER = 0.2  # seconds to wait after [DONE] for the end of the response, which keeps its connection usable
-_EVENT_STREAM = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry|error|):")
-_OWN_ACTION = re.compile(r"^[ \t*]*Action[ \t*]*:|<tool_call>", re.MULTILINE)
-_MARKED = re.compile(r"Action:|Final Answer:|<tool_call>|<function")
+_EVENT_STREAM = regex.compile(rb"(?:\xef\xbb\xbf)?\s*(?:data|event|id|retry|error|):")
+_OWN_ACTION = regex.compile(rf"^[ \t*]*{ACTION[:-1]}[ \t*]*:|{CALL_OPEN}", regex.MULTILINE)
+_MARKED = regex.compile(f"{ACTION}|{FINAL_ANSWER}|{CALL_OPEN}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +114,7 @@ class ChatResponse(Response):
         if self._held is not None:
             held = (self._held + chunk.text).lstrip()
             past = not self.prefill.startswith(held) and (
-                held.startswith(self.prefill) or "Final Answer:" in held
+                held.startswith(self.prefill) or FINAL_ANSWER in held
             )
             chunk = Chunk((past and self.without_echo(held)) or "", chunk.thinking)
             self._held = None if chunk.text else held
@@ -124,7 +126,7 @@ class ChatResponse(Response):
     def without_echo(self, text: str) -> str | None:
         """What the model added, since a server may send the prefill back. None if that cannot be told."""
         added = text.lstrip().removeprefix(self.prefill).lstrip()
-        return None if "\nObservation: " in added.partition("Final Answer:")[0] else added
+        return None if f"\n{OBSERVATION} " in added.partition(FINAL_ANSWER)[0] else added
 
     def conclude(self) -> ApiError | None:
         """Read what is left. None means that the reply is whole."""

@@ -103,6 +103,7 @@ def test_a_grammar_is_sent_once_a_reply_shows_that_thinking_stays_free(owner, fi
         (llamacpp("<think>"), ADD, [False, True]),
         (llamacpp("<think>"), Say(ADD, thinking="Hm."), [False, False]),
         (listing(owned_by="vllm"), f"<think>Hm.</think>{ADD}", [False, False]),
+        (listing(owned_by="vllm"), f"[THINK]Hm.[/THINK]{ADD}", [False, False]),
         (WINDOWS["ollama"], ADD, [False, False]),
         ({}, ADD, [False, False]),
     ],

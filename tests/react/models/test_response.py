@@ -43,6 +43,7 @@ def test_thinking_is_shown_but_not_acted_on_or_sent_back(shape, serve, ask):
         Say(None, "length", usage={"prompt_tokens": 10, "completion_tokens": 4096}),
         Say("", "length", MUSING, usage={"prompt_tokens": 10, "completion_tokens": 4096}),
         Say(f"<think>{MUSING}", "length", usage={"prompt_tokens": 10, "completion_tokens": 4096}),
+        Say(f"[THINK]{MUSING}[/THINK]", "length", usage={"prompt_tokens": 10, "completion_tokens": 4096}),
     ],
 )
 def test_a_reply_that_thinking_left_empty_is_asked_for_again(spent, serve, ask):
