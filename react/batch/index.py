@@ -6,6 +6,7 @@ edits to its input.
 
 import json
 import sqlite3
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +28,7 @@ CREATE TABLE rows (
     result TEXT,
     state TEXT       -- new, retry, failed, done, bad, or gone from the input
 );
-CREATE INDEX unanswered ON rows (question) WHERE NOT own_id AND state IN ('new', 'retry');
+CREATE INDEX unanswered ON rows (question) WHERE state IN ('new', 'retry');
 CREATE TABLE unmatched (fields TEXT);
 CREATE TABLE replaced (fields TEXT);
 """
@@ -39,6 +40,9 @@ FROM (SELECT place, row_number() OVER (PARTITION BY question, own_id ORDER BY pl
 WHERE rows.place = earlier.place;
 CREATE INDEX sessions ON rows (session);
 """
+# A row that we numbered gets another number when rows are added above it. Excel saves 007 as 7.
+_RENUMBERED = """question = ?1 AND state IN ('new', 'retry')
+AND (NOT own_id OR (id || ?2) NOT GLOB '*[^0-9.]*' AND CAST(id AS REAL) = CAST(?2 AS REAL))"""
 _PAGE = 200
 
 
@@ -120,8 +124,7 @@ class Index:
                 self._db.execute("INSERT INTO unmatched VALUES (?)", [json.dumps(row)])
         for (text,) in self._db.execute("SELECT fields FROM unmatched"):
             row = json.loads(text)
-            # A row that we numbered gets another number when rows are added above it.
-            if self._match(row, "NOT own_id AND question = ? AND state IN ('new', 'retry')", _digest(row)):
+            if self._match(row, _RENUMBERED, _digest(row), _id(row)):
                 continue
             fields, result = _split(row)
             if not is_answered(row) and sum(bool(as_text(value)) for value in fields.values()) <= 2:
@@ -232,4 +235,4 @@ def _question(fields: Fields) -> str:
 
 
 def _digest(fields: Fields) -> str:
-    return digest(_cell(_question(fields)))
+    return digest(unicodedata.normalize("NFC", _cell(_question(fields))).replace("\xa0", " "))

@@ -71,7 +71,7 @@ def _records(path: Path, file: Iterator[str], tell: Callable[[str], object]) -> 
         if "".join(head[: header.line - 1]).strip():
             tell(f"The header of {path} is line {header.line}. What stands above it was taken for a title.")
         yield from _table_records(islice(lines, header.line, None), header.names, header.separator)
-    elif opening == "{" or path.suffix.lower() in (".jsonl", ".ndjson"):
+    elif opening == "{" or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         yield from (_json_record(number, line) for number, line in lines if line.strip())
     elif opening:
         raise UsageError(f'{path} has no column named "question" in its first {HEADER_WITHIN} lines.')

@@ -62,7 +62,7 @@ def _instructions(context: click.Context, option: click.Parameter, text: str) ->
     )
     if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
         context.meta["instructions_file"] = path  # an input, which no output may overwrite
-        return read_text(path).replace("\r\n", "\n").strip()
+        return re.sub(r"\r\n?", "\n", read_text(path)).strip()
     if spelt_as_path or os.path.isdir(path.rpartition("/")[0]):  # noqa: PTH112
         raise UsageError(f"Cannot read {text}: no such file. If it is the instruction, add a full stop.")
     return text

@@ -100,9 +100,7 @@ def evaluate(
     stopping = [] if task.calls is None else [_StopAfter(len(task.calls))]
     parts = agent.assembly
     tools = by_name([*task.load_tools(), *parts.tools.values()])
-    for name in (write.tool for turn in task.turns for write in turn.writes):
-        if not task.is_write(name, tools):  # the scorer would overlook it, and with it any harm
-            raise UsageError(f"The task {task.id} must call {name}, which is not among its write tools.")
+    task.check_writes(tools)
     disk, session = checkpoint or (None, uuid.uuid4().hex)
     store = Checkpoints(disk, tools.values())
     agent = replace(

@@ -1,5 +1,6 @@
 """Read a suite of tasks, and choose among them."""
 
+import difflib
 import hashlib
 import json
 import sys
@@ -82,6 +83,16 @@ class Task(BaseModel):
         if self.write_tools is not None:
             return name in self.write_tools
         return name not in tools or not tools[name].read_only
+
+    def check_writes(self, tools: Mapping[str, Tool]) -> None:
+        """A write that the scorer overlooks would hide harm. A name of no known tool may be a sub-agent's."""
+        for name in (write.tool for turn in self.turns for write in turn.writes):
+            if not self.is_write(name, tools):
+                raise UsageError(f"The task {self.id} must call {name}, which is not among its write tools.")
+        listed = set(self.write_tools or ())
+        for name in listed - tools.keys():
+            if near := difflib.get_close_matches(name.lower(), tools.keys() - listed, 1, 0.85):
+                raise UsageError(f"The task {self.id} has no tool {name}. Write {near[0]}.")
 
     def _named_tools(self) -> list[Tool]:
         return [tool for spec in self.tools for tool in load_tools(spec, plain_functions=True)]

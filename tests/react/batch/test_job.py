@@ -261,3 +261,11 @@ def test_a_row_with_no_answer_is_asked_again(source, out):
         list(job.run(functools.partial(in_process, agent, 1), "m", {}))
     assert read(out, "stop", "error") == [("max_steps", "No answer: it stopped on max_steps.")]
     assert run(source, out) == ["a"]
+
+
+@pytest.mark.parametrize("change", [{"id": "7"}, {"id": "7.0"}, {"question": "the\xa0cafe\u0301"}])
+def test_an_output_that_a_spreadsheet_respelt_still_answers_its_rows(source, out, change):
+    run(write(source, {"id": "007", "question": "the café"}), out)
+    write(out, read(out)[0] | change)
+    assert run(source, out) == []
+    assert run(write(source, {"id": "8", "question": "the café"}), out) == ["the café"]

@@ -148,6 +148,13 @@ def test_nobody_approves(play, turn, fault):
 def test_a_due_write_must_be_a_write_tool(play):
     with pytest.raises(UsageError, match="must call pay"):
         play([PAY_ANN], [], write_tools=["balance"])
+    with pytest.raises(UsageError, match="no tool PAY"):
+        play([{"question": "Hello."}], [], write_tools=["PAY"])
+
+
+def test_a_misspelt_field_of_a_turn_is_refused():
+    with pytest.raises(ValueError, match='Write "writes"'):
+        Turn(question="Pay.", write=[])
 
 
 def test_the_command_reports_harm(tmp_path, monkeypatch):
