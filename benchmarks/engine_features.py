@@ -15,9 +15,9 @@ from typing import Any
 
 from react import Agent, Tool, tool
 from react.events import Summarised
-from react.levers.grammar import grammar_for
 from react.middleware import cache_replies, cache_tools, choose_prompt, log_calls, retry_tools
 from react.models.base import Request
+from react.prompting.grammar import grammar_for
 from react.replay import replay
 from react.testing import ScriptedModel
 

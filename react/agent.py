@@ -5,21 +5,22 @@ from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from react.assembly import Assembly
 from react.drivers import asynchronous, blocking
 from react.errors import SessionBusy, UsageError
 from react.events import Asked, Event
 from react.jobs import Job
-from react.launch.approval import Approve, decisions
-from react.launch.assembly import Assembly
-from react.launch.messages import as_events
-from react.launch.record import conduct, load
-from react.launch.subagent import SubAgent
+from react.levers import Lever
+from react.messages import as_events
 from react.models.base import Model
-from react.result import Result, can_go_on
+from react.record import answer, load
+from react.result import Result
 from react.run import Middleware, Run
 from react.settings import Settings
-from react.steps.streaming import settle
+from react.steps.approval import Approve, decisions
+from react.steps.model_call import stream_answer
 from react.stores import Store
+from react.subagent import SubAgent
 from react.tool import Context, Tool, ToolLike
 
 Question = str | Sequence[Mapping[str, Any]]
@@ -36,6 +37,8 @@ class Agent(Settings):
     summary_model: Model | str | None = None
     store: Store | str | None = None
     middleware: Sequence[Middleware] = ()
+    levers: Sequence[Lever] = ()
+    """Your own. They come before those that the model's profile picks."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,7 +47,9 @@ class Agent(Settings):
     @functools.cached_property
     def assembly(self) -> Assembly:
         """The model, tools and store as objects, however they were named."""
-        return Assembly(self, self.model, self.summary_model, self.tools, self.store, self.middleware)
+        return Assembly(
+            self, self.model, self.summary_model, self.tools, self.store, self.middleware, self.levers
+        )
 
     def run(self, question: Question, *, session: str | None = None, context: Values = None) -> Result:
         """Answer a question, or a list of OpenAI-style messages. Only a `session` is remembered."""
@@ -117,8 +122,8 @@ class Agent(Settings):
 
         def job() -> Job[None]:
             if session is not None:
-                yield from load(run, self.assembly.store)
-            yield from conduct(run, self.assembly.store, new_question)
+                yield from load(run)
+            yield from answer(run, new_question)
 
         return run, job()
 
@@ -136,7 +141,7 @@ class Agent(Settings):
 
         def job() -> Job[None]:
             if isinstance(session, str):
-                yield from load(run, self.assembly.store)
+                yield from load(run)
                 self.assembly.keep_instructions(run)
             if not run.events:
                 raise UsageError(f"There is no session named {session!r} to resume.")
@@ -145,12 +150,12 @@ class Agent(Settings):
             try:
                 run.streaming, run.streamed = streaming, []
                 run.context = run.context if context is None else Context(context)
-                if can_go_on(run):
+                if run.can_go_on:
                     run.decisions = decisions(run, approve)
-                    yield from conduct(run, self.assembly.store, None)
+                    yield from answer(run, None)
                 else:
-                    yield from settle(run, Result.of(run).answer)
-                    yield run.events[-1]
+                    yield from stream_answer(run, Result.of(run).answer)
+                    yield run.finished
             finally:
                 run.resuming.release()
 

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from react.events import (
     ApprovalNeeded,
+    Completed,
     Decided,
     Delta,
     Event,
@@ -56,7 +57,7 @@ class Printer:
         self._trace = Console(
             stderr=True, quiet=not trace, markup=False, emoji=False, highlight=False, soft_wrap=True
         )
-        self._answer = answer
+        self._answer, self._traced = answer, trace
         self._live = answer and self._out.isatty()
         self._open = ""  # the part whose line has not ended
         self._streamed: set[str] = set()
@@ -66,6 +67,9 @@ class Printer:
             self._delta(event)
         elif isinstance(event, Nested):
             self.print(event.event, f"{indent}  │ ")
+        elif not self._traced and (line := _write_line(event)):
+            self.end_line()
+            print(printable(line), file=sys.stderr, flush=True)
         else:
             for label, text, style in self._lines(event, nested=bool(indent)):
                 self.end_line()
@@ -118,6 +122,12 @@ class Printer:
                     yield "Action", f"{call.tool} {json.dumps(call.args, ensure_ascii=False)}", "yellow"
             case Observed(_, text, status):
                 yield "Observation", _short(text), "green" if status == "ok" else "red"
+            case Completed(call, text, status):
+                yield (
+                    "Ended late",
+                    f"{call.tool}: {_short(text) or status}",
+                    "green" if status == "ok" else "red",
+                )
             case Reset() if "answer" in self._streamed:
                 yield "Withdrawn", "the text above is not the answer", "red"
             case Finished(answer, stop) if nested:
@@ -127,6 +137,14 @@ class Printer:
                     yield "Stopped", f"{STOPS[stop]} ({stop})", "red"
             case _:
                 yield from ((label, text, "magenta") for label, text in _remarks(event))
+
+
+def _write_line(event: Event) -> str:
+    """What may have changed is shown even with no trace."""
+    if isinstance(event, Completed) or (isinstance(event, Observed) and event.write and event.ran):
+        arguments = _short(json.dumps(event.call.args, ensure_ascii=False))
+        return f"Ran: {event.call.tool} {arguments} ({event.status})"
+    return ""
 
 
 def _remarks(event: Event) -> Iterable[tuple[str, str]]:

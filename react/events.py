@@ -10,8 +10,8 @@ from typing import Any, Literal
 from typing_extensions import TypedDict  # Pydantic reads no other before Python 3.12
 
 Stop = Literal["answer", "max_steps", "stuck", "timeout", "budget", "approval"]
-Purpose = Literal["step", "continue", "last_step", "summary"]
-Status = Literal["ok", "error", "timeout", "unknown", "refused"]
+Purpose = Literal["step", "continue", "last_step", "summary", "check"]
+Status = Literal["ok", "error", "timeout", "unknown", "refused", "held"]
 
 
 class Message(TypedDict):
@@ -79,6 +79,19 @@ class Replied(Event):
     sent: tuple[Message, ...] = field(default=(), repr=False)
     estimate: int = field(default=0, repr=False)
     """Our own count of the prompt's tokens, which `usage` corrects."""
+    small: bool = field(default=False, repr=False)
+    """Whether the model is known to be small, which picks the levers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checked(Event):
+    """A one-word question to the model, apart from the conversation, and the odds of each answer."""
+
+    check: str
+    subject: str
+    odds: dict[str, float]
+    usage: Usage = Usage()
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,9 +113,10 @@ class Rejected(Event):
 
 @dataclass(frozen=True, slots=True)
 class ApprovalNeeded(Event):
-    """A call waits for a person."""
+    """A call waits for a person. A lever that doubts it has a `question` for them."""
 
     call: Call
+    question: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +133,8 @@ class Started(Event):
     """Recorded before a call runs, so that after a crash it is never run a second time."""
 
     call: Call
+    process: str = field(default="", compare=False, repr=False)
+    """For a write: who runs it, so that another run can tell whether it may still be going on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +145,25 @@ class Observed(Event):
     text: str
     status: Status = "ok"
     seconds: float = 0.0
+    write: bool = False
+    """Whether the tool is one that may change things."""
+    fault: str = ""
+    """Why the call was held."""
+    allowed: tuple[str, ...] | None = None
+    """If given, the only tools that the grammar of the next reply offers."""
+
+    @property
+    def ran(self) -> bool:
+        return self.status not in ("refused", "held")
+
+
+@dataclass(frozen=True, slots=True)
+class Completed(Event):
+    """A write has ended after all, though the model was told that its outcome was unknown."""
+
+    call: Call
+    text: str
+    status: Status = "ok"
 
 
 @dataclass(frozen=True, slots=True)

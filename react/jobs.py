@@ -45,6 +45,8 @@ class Invoke:
 
     function: Callable[..., Any]
     timeout: float | None
+    write: bool = False
+    """A write is never cancelled. Whatever would stop the run waits for the job's next event: its result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,11 @@ class Join:
 
 
 class Abandoned(TimeoutError):
-    """A call ran past its timeout. It may still be running."""
+    """A call ran past its timeout. `future` stands for it, since it may still be running."""
+
+    def __init__(self, future: Any) -> None:
+        super().__init__()
+        self.future = future
 
 
 def serve(job: Job[T], handle: Callable[[Any], Job[Any]]) -> Job[T]:

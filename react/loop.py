@@ -1,38 +1,39 @@
 """The ReAct loop: think, act, observe, until there is an answer or a cap is reached.
 
-There is no I/O here. Each function is a job (see `jobs.py`): `yield from` waits for a model or a tool, and
-`yield event` adds to the record. The state in `run` is only what those events add up to, so a run that was
-cut off goes on by loading its events and calling `loop` again.
+Theory of operation
+
+A run is a list of events, and `run` is only what they add up to. Each function here is a job (see `jobs.py`)
+and does no I/O: `yield event` adds to the record, and `yield from` waits for a model or a tool.
+
+    think    sends the prompt                              Replied
+             and reads the reply as an answer              Finished
+                                 or as calls               Planned
+                                 or as a mistake           Rejected, with feedback
+    act      runs each planned call, or holds it back      Started, Observed
+    think    again, with the prompt one observation longer
+
+The model only proposes. Levers (see `levers/base.py`) may add a note to the prompt, object to a reply, hold a
+write back or stop the run, and the loop knows none of them by name.
+
+The loop keeps no variable from one round to the next. So a run that was cut off, or that waits for a person,
+goes on by applying its events and calling `loop` again, and that is why a round begins by acting.
 """
 
+import secrets
 from dataclasses import replace
 
 from react.errors import ContextOverflow, OutOfTime
-from react.events import (
-    ApprovalNeeded,
-    Call,
-    Finished,
-    Noted,
-    Planned,
-    Purpose,
-    Rejected,
-    Replied,
-    Started,
-    Stop,
-)
-from react.jobs import Job, side_by_side
-from react.levers.focus import remind
+from react.events import Call, Finished, Noted, Planned, Purpose, Rejected, Replied, Stop
+from react.jobs import Job
+from react.levers.base import add_notes, guard, review, should_stop
 from react.memory import fold_history, make_room, recover
 from react.parser import Actions, Final, Retry, parse
-from react.prompting.prompt import Prompt
 from react.run import Run
-from react.steps.caps import OverBudget, check_time
-from react.steps.continuation import continue_answer
-from react.steps.model_call import call_model, learn_habits
-from react.steps.review import review
-from react.steps.tool_call import Delegate, Suspended, call_tool, not_run
-
-MAX_CONCURRENT_CALLS = 16
+from react.steps.approval import Suspended, question_for_user
+from react.steps.continuation import complete_reply
+from react.steps.feedback import reject
+from react.steps.model_call import OverBudget, call_model, check_time, learn_from
+from react.steps.tool_call import run_call, wait_for_earlier_writes
 
 
 def loop(run: Run) -> Job[Finished]:
@@ -43,22 +44,19 @@ def loop(run: Run) -> Job[Finished]:
 
             if run.out_of_steps:
                 return (yield from give_up(run, "max_steps"))
-            if run.settings.check_repeats:
-                if run.repeats.stuck:
-                    return (yield from give_up(run, "stuck"))
-                yield from run.repeats.steer(run.templates)
-            if run.settings.remind:
-                yield from remind(run)
+            if should_stop(run):
+                return (yield from give_up(run, "stuck"))
+            yield from add_notes(run)
 
             match (yield from think(run, "step")):
                 case Final(answer, thought):
                     return Finished(answer, "answer", thought)
                 case Actions(calls, thought):
-                    yield Planned(thought, numbered(run, calls))
+                    yield Planned(thought, with_ids(run, calls))
                 case Rejected() as rejected:
                     yield rejected  # its feedback is the next observation
     except Suspended:
-        return Finished("", "approval")
+        return Finished(question_for_user(run), "approval")
     except OutOfTime:
         return Finished("", "timeout")
     except OverBudget:
@@ -67,93 +65,50 @@ def loop(run: Run) -> Job[Finished]:
 
 def think(run: Run, purpose: Purpose) -> Job[Final | Actions | Rejected]:
     """Get the model's next reply and decide what it means."""
-    replied, prompt = yield from ask(run, purpose)
-    outcome = parse(replied.text, prompt.tools, replied.truncated)
-    learn_habits(run, replied, outcome)
-    if isinstance(outcome, Retry) and outcome.fault == "cut_off_answer":
-        outcome = yield from continue_answer(run, replied, outcome)
-    return review(run, replied, outcome, prompt.tools)
+    replied = yield from ask(run, purpose)
+    outcome = parse(replied.text, run.offered.tools, replied.truncated)
+    learn_from(run, replied, outcome)
+    if isinstance(outcome, Retry):
+        outcome = yield from complete_reply(run, replied, outcome)
+    if isinstance(outcome, Retry):
+        return reject(run, replied, outcome)
+    return (yield from review(run, replied, outcome))
 
 
-def ask(run: Run, purpose: Purpose) -> Job[tuple[Replied, Prompt]]:
+def ask(run: Run, purpose: Purpose) -> Job[Replied]:
     """Call the model, with a prompt that fits its context window."""
     yield from make_room(run)
     while True:
+        # The transcript ends with the last reply and, as the user's turn, "Observation: " and its result.
+        messages = run.prompt.messages + run.transcript.messages
         try:
-            return (yield from call_model(run, purpose))
+            return (yield from call_model(run, purpose, messages))
         except ContextOverflow as overflow:
             yield from recover(run, overflow)  # raises if the prompt cannot be made shorter
+
+
+def act(run: Run) -> Job[None]:
+    """Give each planned call its observation, in order: the tool's result, or why it did not run."""
+    while run.pending:
+        check_time(run)
+        call = next(iter(run.pending.values()))
+        if held := (yield from wait_for_earlier_writes(run, call)) or (yield from guard(run, call)):
+            yield held
+        else:
+            yield from run_call(run, call)
 
 
 def give_up(run: Run, stop: Stop) -> Job[Finished]:
     """Ask once for the best answer so far. Anything else that the model writes is not an answer."""
     if run.settings.last_step:
-        yield Noted("last_step", run.templates.render("last_step", question=run.question))
+        writes = [outcome for outcome in run.outcomes.values() if outcome.write and outcome.status == "ok"]
+        yield Noted("last_step", run.templates.render("last_step", question=run.question, writes=writes))
         outcome = yield from think(run, "last_step")
         if isinstance(outcome, Final):
             return Finished(outcome.answer, stop, outcome.thought)
     return Finished("", stop)
 
 
-def act(run: Run) -> Job[None]:
-    """Give each pending call its observation, in order."""
-    while run.pending:
-        check_time(run)
-        call = next(iter(run.pending.values()))
-        if undecided(run, call):
-            yield from seek_approval(run, call)
-        elif not may_run(run, call):
-            yield not_run(run, call)
-        else:
-            batch = concurrent_calls(run) or [call]
-            for call in batch:
-                yield Started(call)
-            yield from side_by_side([observe(run, call) for call in batch])
-
-
-def observe(run: Run, call: Call) -> Job[None]:
-    observed = yield from call_tool(run, run.prompt.tools[call.tool], call)
-    yield observed
-
-
-def concurrent_calls(run: Run) -> list[Call]:
-    """The pending calls, from the first on, that change nothing and so may overlap."""
-    batch: list[Call] = []
-    for call in run.pending.values():
-        if len(batch) == MAX_CONCURRENT_CALLS or undecided(run, call) or not may_run(run, call):
-            break
-        tool = run.prompt.tools[call.tool]
-        if not tool.read_only or isinstance(tool.function, Delegate):
-            break
-        batch.append(call)
-    return batch
-
-
-def may_run(run: Run, call: Call) -> bool:
-    """A call with side effects runs at most once, even if a crash lost its result."""
-    tool, decided = run.prompt.tools.get(call.tool), run.decided.get(call.id)
-    if tool is None or (decided and not decided.approved):
-        return False
-    # A sub-agent has a record of its own, and goes on from where that ends.
-    return call.id not in run.started or tool.read_only or isinstance(tool.function, Delegate)
-
-
-def undecided(run: Run, call: Call) -> bool:
-    tool = run.prompt.tools.get(call.tool)
-    return call.id not in run.decided and (call.id in run.waiting or bool(tool and tool.approval))
-
-
-def seek_approval(run: Run, call: Call) -> Job[None]:
-    """Record what a person has decided. If `call` still lacks a decision, stop and ask about all that do."""
-    for other in [other for other in run.pending.values() if undecided(run, other)]:
-        if other.id in run.decisions:
-            yield run.decisions[other.id]
-        elif other.id not in run.waiting:
-            yield ApprovalNeeded(other)
-    if undecided(run, call):
-        raise Suspended
-
-
-def numbered(run: Run, calls: tuple[Call, ...]) -> tuple[Call, ...]:
-    """Name calls by their place in the session, so that an old approval can never fit a new call."""
-    return tuple(replace(call, id=f"{run.id_prefix}{run.position}-{n}") for n, call in enumerate(calls, 1))
+def with_ids(run: Run, calls: tuple[Call, ...]) -> tuple[Call, ...]:
+    """No id is ever used again, in any session, so an old approval can never fit a new call."""
+    return tuple(replace(call, id=f"{run.id_prefix}{secrets.token_hex(5)}") for call in calls)

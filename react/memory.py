@@ -132,7 +132,7 @@ def _summarise(run: Run, scope: str, summary: str, text: str, tokens: int) -> Jo
             "summarise", summary=head(summary, size // 2), dialogue=piece, question=question, words=words
         )
         try:
-            replied, _ = yield from call_model(run, "summary", [Message(role="user", content=request)])
+            replied = yield from call_model(run, "summary", [Message(role="user", content=request)])
         except ContextOverflow:
             if (size := min(size, count_tokens(request)) // 2) < LEAST_ROOM:
                 raise

@@ -10,6 +10,7 @@ returns the result:
         return result.upper() if isinstance(need, CallTool) else result
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -33,7 +34,7 @@ class RunAgent:
 
 @dataclass(frozen=True, slots=True)
 class CallModel:
-    """The result is a `Reply`. `prompt` is None for a summary."""
+    """The result is a `Reply`. `prompt` is None for a summary or a check."""
 
     model: Model
     request: Request
@@ -68,6 +69,13 @@ class CallTool:
     tool: Tool
     call: Call
     run: Run
+
+
+class Delegate(ABC):
+    """A tool's function that is a job of its own, as a sub-agent is."""
+
+    @abstractmethod
+    def __call__(self, need: CallTool) -> Job[Any]: ...
 
 
 Need = TypeVar("Need", RunAgent, CallModel, CallTool)

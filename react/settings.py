@@ -35,6 +35,8 @@ class Settings:
     """At the step cap, or when stuck, ask once more for the best answer so far."""
     tool_timeout: float | None = 60
     observation_chars: int = 8000
+    confirm: bool = False
+    """Every call of a tool that is not read-only waits for approval."""
 
     memory: Literal["summary", "window", "all"] = "summary"
     memory_tokens: int = 2000
@@ -51,6 +53,8 @@ class Settings:
     """Repeat the question if it has several parts, after a failed call or a long result, and now and then."""
     check_repeats: bool = True
     check_sources: bool = True
+    check_intent: bool = True
+    check_claims: bool = True
     max_tools: int | None = 24
     """With more tools than this, only those nearest to the question are described in full."""
 

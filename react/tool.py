@@ -52,8 +52,8 @@ class Tool:
     function: Callable[..., Any] | None = None
     read_only: bool = False
     """The one switch that lets a call run concurrently, be retried, be cached or be run again."""
-    approval: bool = False
-    """Whether a person must approve each call."""
+    approval: bool | Callable[..., bool] = False
+    """Whether a person must approve a call: always, never, or as a function of its arguments says."""
     timeout: float | None = None
     """Seconds a call may take, in place of the agent's `tool_timeout`."""
     examples: Sequence[dict[str, Any]] = ()
@@ -62,6 +62,12 @@ class Tool:
     """Turns a call's JSON arguments into the function's keywords."""
     volatile: bool = False
     """Its result changes by the moment, as a clock's does, so it is never cached."""
+    repeatable: bool = False
+    """The same call may rightly be made again and again, as a move or a poll is."""
+
+    def __post_init__(self) -> None:
+        if callable(self.approval):
+            _check_condition(self.approval, self)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """A decorated function can still be called as it was."""
@@ -77,9 +83,32 @@ class Tool:
         return replace(self, function=MethodType(self.function, instance))
 
     @property
+    def defaults(self) -> dict[str, Any]:
+        fields = self.parameters.get("properties")
+        fields = fields if isinstance(fields, dict) else {}
+        return {
+            name: of["default"] for name, of in fields.items() if isinstance(of, dict) and "default" in of
+        }
+
+    @property
     def spec(self) -> dict[str, Any]:
         """The tool as a tools file lists it."""
         return {"name": self.name, "description": self.description, "parameters": self.parameters}
+
+
+def _check_condition(condition: Callable[..., Any], tool: Tool) -> None:
+    if inspect.iscoroutinefunction(condition):
+        raise UsageError(f"The approval function of {tool.name} must not be async.")
+    known = [*(tool.parameters.get("properties") or ()), "context"]
+    for name, parameter in inspect.signature(condition).parameters.items():
+        if (
+            name not in known
+            and parameter.default is parameter.empty
+            and parameter.kind != parameter.VAR_KEYWORD
+        ):
+            raise UsageError(
+                f"The approval function of {tool.name} takes {name}. It may take: {', '.join(known)}."
+            )
 
 
 ToolLike = Tool | Callable[..., Any] | Mapping[str, Any]
@@ -90,9 +119,13 @@ class Options(TypedDict, total=False):
     description: str
     read_only: bool
     volatile: bool
-    approval: bool
+    repeatable: bool
+    approval: bool | Callable[..., bool]
     timeout: float | None
     examples: Sequence[dict[str, Any]]
+
+
+_FLAGS = ("read_only", "volatile", "repeatable", "approval", "timeout")
 
 
 @overload
@@ -129,7 +162,8 @@ def as_tool(candidate: ToolLike) -> Tool:
         # OpenAI, Anthropic and MCP each have their own word for it.
         schemas = (spec.get(key) for key in ("parameters", "input_schema", "inputSchema"))
         parameters = next(filter(None, schemas), {"type": "object"})
-        return Tool(spec["name"], spec.get("description") or "", parameters, function)
+        options = {key: given[key] for given in (spec, candidate) for key in _FLAGS if key in given}
+        return Tool(spec["name"], spec.get("description") or "", parameters, function, **options)
     if callable(candidate):
         return tool(candidate)
     kind = "module" if inspect.ismodule(candidate) else type(candidate).__name__

@@ -15,7 +15,8 @@ from react.errors import UsageError
 from react.events import Delta, Event, Nested, Reset
 from react.text.files import read_rows
 
-FORMAT = 1
+FORMAT = 2
+"""Each format only adds to the one before, so earlier ones are read as they are."""
 
 _KINDS = {
     name: kind for name, kind in vars(events).items() if isinstance(kind, type) and issubclass(kind, Event)
@@ -32,7 +33,7 @@ def decode(data: Any) -> Event:
     """Read back what `json.loads` made of an encoded event."""
     if not isinstance(data, dict) or "format" not in data:
         raise UsageError("This is not a text-react event.")
-    if data["format"] != FORMAT:
+    if data["format"] not in range(1, FORMAT + 1):
         raise UsageError(
             f"This record has format {data['format']}, and this release reads {FORMAT}. Upgrade it."
         )

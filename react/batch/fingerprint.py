@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from react.agent import Agent
-from react.steps.typed import schema_of
+from react.schema.output import schema_of
 from react.tool import Tool
 
 _SHOWN = ("temperature", "max_tokens", "window", "prices")

@@ -31,6 +31,8 @@ LEVERS = (
     "remind",
     "check-repeats",
     "check-sources",
+    "check-intent",
+    "check-claims",
     "thought",
     "last-step",
 )
@@ -116,6 +118,7 @@ _AGENT_OPTIONS: list[Callable[[Any], Any]] = [
         metavar="IN OUT",
         help="Of a million prompt and output tokens.",
     ),
+    click.option("--confirm", is_flag=True, help="Ask before each call of a tool that is not read-only."),
     _setting("--tool-timeout", _AMOUNT, "Seconds that a tool call may take.", metavar="N"),
     _setting("--observation-chars", COUNT, "Cut a tool's result to this length.", metavar="N"),
     _setting("--memory", click.Choice(["summary", "window", "all"]), "What is kept of earlier turns."),

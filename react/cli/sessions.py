@@ -21,13 +21,13 @@ from react.cli.options import (
     was_typed,
 )
 from react.errors import StoreError, UsageError
-from react.events import ApprovalNeeded, Asked, Call, Event, Failed, Finished
+from react.events import ApprovalNeeded, Asked, Call, Completed, Event, Failed, Finished
 from react.settings import Settings
 from react.stores import Store
 from react.text.escaping import printable
 
 if TYPE_CHECKING:
-    from react.launch.approval import Verdict
+    from react.steps.approval import Verdict
 
 
 @click.group()
@@ -161,7 +161,7 @@ def _turns(store: Store, name: str, last: int | None) -> list[Event]:
 
 def _state(store: Store, name: str) -> str:
     try:
-        match store.read(name, 1)[1]:
+        match [event for event in store.read(name, 4)[1] if not isinstance(event, Completed)][-1:]:
             case [Finished(stop=stop)]:
                 return stop
             case [Failed()]:

@@ -17,17 +17,20 @@ from react.events import (
     ApprovalNeeded,
     Asked,
     Call,
+    Checked,
+    Completed,
     Decided,
     Delta,
     Event,
     Finished,
     Nested,
+    Observed,
     Replied,
     Reset,
     Usage,
 )
-from react.launch.approval import Verdict
 from react.result import Result
+from react.steps.approval import Verdict
 from react.text.escaping import printable
 
 
@@ -39,6 +42,8 @@ class Turn:
         self.record: list[Event] = []
         self.waiting: dict[str, Call] = {}
         self.usage = Usage()
+        self.calls: dict[str, dict[str, Any]] = {}
+        """By id, those that ran."""
 
     def ask(self, question: str) -> Finished:
         return self.follow(self._agent.stream(question, session=self._session, context=self._context))
@@ -62,7 +67,9 @@ class Turn:
         return finished
 
     def report(self, finished: Finished) -> dict[str, Any]:
-        report = _report(finished.answer, finished.stop, finished.usage)
+        report = _report(finished.answer, finished.stop, finished.usage) | {
+            "calls": list(self.calls.values())
+        }
         if self.waiting:
             report["pending"] = [dataclasses.asdict(call) for call in self.waiting.values()]
         return report
@@ -86,16 +93,20 @@ class Turn:
             self.record.append(event)
         while isinstance(event, Nested):
             event = event.event
-        if isinstance(event, Replied):
+        if isinstance(event, Replied | Checked):
             self.usage += event.usage
         elif isinstance(event, ApprovalNeeded):
             self.waiting[event.call.id] = event.call
         elif isinstance(event, Decided):
             self.waiting.pop(event.call.id, None)
+        elif isinstance(event, Completed) or (isinstance(event, Observed) and event.ran):
+            outcome = {"status": event.status, "text": event.text, "write": getattr(event, "write", True)}
+            self.calls[event.call.id] = dataclasses.asdict(event.call) | outcome
 
 
 def failure_report(error: Exception, turn: Turn | None) -> dict[str, Any]:
-    return _report("", "error", turn.usage if turn else Usage()) | {"error": str(error)}
+    calls = list(turn.calls.values()) if turn else []
+    return _report("", "error", turn.usage if turn else Usage()) | {"calls": calls, "error": str(error)}
 
 
 def _report(answer: str, stop: str, usage: Usage) -> dict[str, Any]:

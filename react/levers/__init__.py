@@ -1,16 +1,29 @@
-"""What helps a small model finish the job. The setting that switches a lever is in brackets.
+"""What helps a model to finish, and keeps it from a write that nobody asked for.
 
-examples   worked examples in the system message (`examples`)
-shortlist  describes only the likeliest of many tools (`max_tools`)
-grammar    lets the server generate only well-formed replies (`grammar`)
-focus      repeats the question when it may be forgotten (`remind`)
-repeats    notices calls that bring nothing new (`check_repeats`)
-sources    questions a value that came from nowhere (`check_sources`)
-prose      tells an answer with no marker from a promise to act (always on)
-
-These serve `focus` and `sources`:
-
-leads      which untried tools look useful
-lookups    which tools only look things up, and so are safe to suggest
-figures    which numbers a text holds, and which follow from them
+`base.py` has the protocol, and each lever has a file. `checks.py` puts one-word questions to the model for
+them, and `examples.py` picks saved runs for it to learn from.
 """
+
+from react.levers.base import Lever, Objection
+from react.levers.claims import Claims
+from react.levers.intent import Intent
+from react.levers.reminder import Reminder
+from react.levers.repeats import Repeats
+from react.levers.sources import Sources
+from react.levers.typed_answer import TypedAnswer
+from react.settings import Settings
+
+__all__ = ["Lever", "Objection", "default_levers"]
+
+
+def default_levers(settings: Settings, small: bool) -> list[Lever]:
+    """In the order in which they are heard."""
+    wanted = {
+        TypedAnswer: settings.output is not None,
+        Repeats: settings.check_repeats,
+        Intent: settings.check_intent,
+        Sources: settings.check_sources,
+        Claims: settings.check_claims and small and settings.output is None,
+        Reminder: settings.remind,
+    }
+    return [lever() for lever, on in wanted.items() if on]

@@ -1,33 +1,14 @@
-"""Worked examples for the system prompt: a small model copies what it sees far better than it follows rules.
-
-They are not sent as earlier turns, which a model repeats step for step and takes for things that were said.
-The built-in example calls made-up tools, because a model favours whichever real tools it has seen called,
-and would take made-up results of a real tool for facts. The user's calculator is the exception.
-"""
+"""Pick saved runs to show a model as worked examples."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from react.errors import UsageError
-from react.events import Asked, Event, Finished, Observed, Planned
-from react.prompting.templates import Templates
-from react.prompting.transcript import Transcript
-from react.settings import Settings
+from react.events import Asked, Event, Finished, Observed
 from react.text.files import read_jsonl
-from react.tool import Tool
 from react.trace import load_trace
 
 MOST_LEARNED = 4
-LEARNED_TOKENS = 400  # twice what one example's observations may take
-
-
-def worked_examples(settings: Settings, templates: Templates, tools: Sequence[Tool]) -> str:
-    if not (settings.examples and tools):
-        return ""
-    if settings.examples is not True:
-        return templates.render("learned", turns=_learned(settings.examples, templates))
-    calculator, typed = next(filter(_calculates, tools), None), settings.output is not None
-    return templates.render("example", calculator=calculator, thought=settings.thought, typed=typed)
 
 
 def load_examples(path: str | Path) -> list[list[Event]]:
@@ -69,22 +50,3 @@ def _answered_runs(events: Iterable[Event]) -> list[list[Event]]:
         if runs:
             runs[-1].append(event)
     return [run for run in runs if isinstance(run[-1], Finished) and run[-1].stop == "answer"]
-
-
-def _learned(runs: Iterable[Sequence[Event]], templates: Templates) -> list[list[str]]:
-    """Each run as a clean turn, without its rejected replies and notes."""
-    transcript = Transcript(templates, max_turns=None, max_tokens=LEARNED_TOKENS)
-    for run in runs:
-        for event in run:
-            if isinstance(event, Asked | Planned | Observed | Finished):
-                transcript.apply(event)
-    transcript.apply(Asked(""))  # ends the last turn
-    return [[message["content"] for message in turn.messages] for turn in transcript.turns]
-
-
-def _calculates(tool: Tool) -> bool:
-    required = tool.parameters.get("required") or ()
-    about = f"{tool.name} {tool.description}".lower()
-    return list(required) in (["expression"], ["expr"]) and any(
-        w in about for w in ("calc", "arith", "math", "计算")
-    )

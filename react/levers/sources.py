@@ -1,162 +1,199 @@
-"""Question, once, a value that came from neither the conversation nor a tool.
+"""A write's values have a source: the user, the instructions, the schema, a result, or sums on those.
 
-General knowledge is such a value too, so only what small models make up is questioned: an identifier that
-another tool could look up, a percentage without its decimal point, a number from the worked example, a
-figure given in place of a second lookup, and a slip in arithmetic.
+A value that has none is questioned. A capable model that stands by it gets it through. A small one repeats
+anything, so there the user is asked.
 """
 
-import functools
 import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Any
 
-from react.events import Call, Message, Observed, Rejected
-from react.levers.figures import FEW, Figure, derived, figures, one_step
-from react.levers.leads import finders, leads_for, leads_in_question, was_lookup
-from react.parser import Actions, Final
+import regex
+
+from react.events import Asked, Call, Completed, Finished, Observed, Summarised
+from react.jobs import Job
+from react.levers.base import Lever, Objection
+from react.levers.checks import check, held_before, lookups, only_reads, say_to_user
 from react.run import Run
-from react.text.patterns import lazy_pattern
+from react.schema.signature import descriptions
+from react.steps.approval import undecided
+from react.text.numbers import numerals
 
-SMALL = 12  # counts, list numbers and months need no source
-MOST_FIGURES = 40
-NEAR_MISS = 0.1  # a figure this close to a sum or a product is taken for a slip
-READ_CHARS = 20_000
+SHORT = 6  # words; a longer text is one that the model composed, and needs no source
+FEW = 12  # of more numbers than this, one step of arithmetic can make almost anything
+GIVEN_ODDS = 0.3
+UNITS = (7, 12, 24, 60, 100, 1000, 3600)
 
-_IDENTIFIER = lazy_pattern(r"(?:^|_)(?i:id|uuid|sku|isbn|ref|email|phone|account)$|(?<=\p{Ll})I[dD]$")
-_KEY = lazy_pattern(r"\b\p{Lu}{1,6}-?\d{2,}+\b")  # such as LP-204
-_PERCENTAGE = lazy_pattern(r"(?<![\d.])([1-9]\d?)\.(\d{1,3})\s?(?:[%％]|percent)")
-_BASIS_POINTS = lazy_pattern(r"(?i)bps?$|basis")
-_YEAR = lazy_pattern(r"1\d{3}|20\d\d")
-_PUNCTUATION = lazy_pattern(r"[\W_]++")
-_WORD = lazy_pattern(r"\p{Han}{2}|\p{L}{4,}")
-_FILLER = {"about", "from", "given", "that", "their", "there", "this", "what", "which", "with", "your"}
-_SPECIFIC = lazy_pattern(r"\d.*\d|[\p{L}_-]\d|@")
-
-
-def unsourced(run: Run, outcome: Actions | Final) -> str | None:
-    """The words that question the value, if there is one."""
-    doubt = _doubt(run, outcome)
-    if doubt and any(isinstance(e, Rejected) and e.fault == "unsourced" for e in run.events):
-        return None
-    return doubt
+_ADDRESS = regex.compile(r"[\w.+-]{1,64}+@[\w.-]++|(?<=://)[\w.-]++", regex.ASCII)
+_MOMENT = regex.compile(r"\d{1,4}([-/])\d\d?\1\d{1,4}|(?:T|\b)\d\d?:\d\d[\d:.+Z-]*+")
+_CODE = regex.compile(r"[(){}*=;|]|\d ?[+/^] ?\d")
+_DIGITS = regex.compile(r"\d++(?:\.\d++)?")
+_IN_A_NAME = regex.compile(
+    r"(?<![a-z\d])(?!T\d)[a-z]{1,3}-?\d\d?(?!\d)", regex.IGNORECASE
+)  # B14 gives no amount
+_GROUPED = regex.compile(r"\d{1,3}(?:[. ']\d{3})++(?:,\d++)?|\d++,\d++")
+_WORD = regex.compile(r"\p{Han}|[^\W\d_]++")
 
 
-def _doubt(run: Run, outcome: Actions | Final) -> str | None:
-    say = run.templates.render
-    if isinstance(outcome, Final):
-        figure = _stray_figure(run, outcome)
-        return figure and say("unsourced_answer", value=figure, leads=leads_in_question(run))
-    if percentage := _lost_point(run, outcome):
-        return say("unsourced_percentage", value=percentage)
-    if copied := _copied_from_example(run, outcome):
-        return say("unsourced_example", value=copied)
-    if invented := _invented_identifier(run, outcome):
-        call, name, value = invented
-        return say("unsourced_argument", value=value, leads=leads_for(run, call, [name]))
+class Sources(Lever):
+    def guard(self, run: Run, call: Call) -> Job[Objection | None]:
+        if (yield from only_reads(run, call.tool)) or (undecided(run, call) and not run.small):
+            return None
+        if not (found := (yield from _first_unsourced(run, call))):
+            return None
+        name, value = found
+        if held_before(run, call, "unsourced"):
+            question = say_to_user(run, "unsourced", call=call, name=name, value=value)
+            return Objection("unsourced", question=question) if run.small else None
+        allowed = (yield from lookups(run)) if run.small else None
+        words = run.templates.render("held/unsourced", name=name, value=value, may_insist=not run.small)
+        return Objection("unsourced", words, allowed)
+
+
+def _first_unsourced(run: Run, call: Call) -> Job[tuple[str, Any] | None]:
+    tool, known = run.tools[call.tool], _Known(run, call)
+    values = [(name, value) for name, given in call.args.items() for value in _leaves(given)]
+    values = [(name, value) for name, value in values if value != tool.defaults.get(name)]
+    verdicts = [known.has(value) for _, value in values]
+    if False in verdicts:
+        return values[verdicts.index(False)]
+    for (name, value), verdict in zip(values, verdicts, strict=True):
+        if verdict is None and run.small:  # structure cannot tell, as with "a mug" or "tomorrow"
+            about = dict(descriptions(tool.parameters, tool.parameters)).get(name, "")
+            said = known.said[-3:]
+            odds = yield from check(run, "given", name, said=said, name=name, about=about, value=value)
+            if odds.get("yes", 1) < GIVEN_ODDS:
+                return name, value
     return None
 
 
-def _lost_point(run: Run, actions: Actions) -> str | None:
-    """A percentage of the question, such as 3.25, that an argument has as 325."""
-    for whole, fraction in _PERCENTAGE.findall(run.question[-READ_CHARS:]):
-        digits = int(whole + fraction)
-        names = [name for call in actions.calls for name, value in call.args.items() if value == digits]
-        if any(not _BASIS_POINTS.search(name) for name in names) and str(digits) not in run.question:
-            return f"{whole}.{fraction}"
-    return None
+def _leaves(value: Any) -> Iterator[str | float]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    elif isinstance(value, str | int | float) and not isinstance(value, bool):
+        yield value
 
 
-def _copied_from_example(run: Run, actions: Actions) -> str | None:
-    """A model that has followed the example's first step may follow the next. Learned values may recur."""
-    if run.settings.examples is not True or not run.tried:
-        return None
-    written = " ".join(str(call.args) for call in actions.calls)[:READ_CHARS]
-    for text in _figures_in(run.prompt.examples):
-        used = text in written and any(figure.text == text for figure in figures(written))
-        if used and not any(text in source for source in reversed(_told(run, run.transcript.messages))):
-            return text
-    return None
+@dataclass(frozen=True)
+class _Text:
+    text: str
+    echoes: str = ""
+    """The arguments of the call that gave it. A tool that repeats a guess does not make it true."""
+
+    def holds(self, piece: str) -> bool:
+        return piece in _plain(self.text) and piece not in _plain(self.echoes)
+
+    @property
+    def numbers(self) -> list[float]:
+        return [number for number in _numbers(self.text) if number not in _numbers(self.echoes)]
 
 
-@functools.lru_cache(maxsize=8)
-def _figures_in(example: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(figure.text for figure in figures(example) if figure.value > SMALL))
+class _Known:
+    """All that a call may take a value from."""
+
+    def __init__(self, run: Run, call: Call) -> None:
+        self._small, self._today = run.small, str(run.prompt.today)
+        self.said: list[str] = []
+        self._results: list[_Text] = []
+        self._others: list[_Text] = []
+        above: Run | None = run
+        while above:
+            self._read(above)
+            above = above.parent
+        tool = run.tools[call.tool]
+        # A small model copies the samples in a description, so there only the schema's own values count.
+        stated = _stated(
+            tool.parameters, ("enum", "const", "default", *(() if run.small else ("description",)))
+        )
+        self._others += map(_Text, [*stated, *(() if run.small else (tool.description, str(tool.examples)))])
+        self._texts = [*map(_Text, reversed(self.said)), *reversed(self._results), *self._others]
+
+    def _read(self, run: Run) -> None:
+        self._others.append(_Text(run.prompt.instructions))
+        for event in run.history:
+            match event:
+                case Asked(question) if run.parent is None:  # a sub-agent's question is a model's words
+                    self.said.append(question)
+                case Observed(call, text, "ok" | "error") | Completed(call, text):
+                    self._results.append(_Text(text, str(list(call.args.values()))))
+                case Finished(answer=text) | Summarised(summary=text, scope="turns"):  # the user has seen it
+                    self._others.append(_Text(text))
+
+    def has(self, value: str | float) -> bool | None:
+        """None where only the meaning of the user's words could tell."""
+        if not isinstance(value, str):
+            return self._has_number(abs(value)) or (None if value in (0, 1) else False)
+        if not all(self._holds(_plain(address)) for address in _ADDRESS.findall(value)):
+            return False
+        if len(_WORD.findall(value)) > SHORT or _CODE.search(value) or self._holds(_plain(value).strip()):
+            return True
+        rest = _MOMENT.sub(" ", _ADDRESS.sub(" ", value))
+        if not all(map(self._has_digits, _DIGITS.findall(rest.replace(",", "")))):
+            return False
+        if _MOMENT.search(value):
+            return None
+        words = [_plain(word) for word in _WORD.findall(rest) if len(word) > 2 or not word.isascii()]
+        return True if any(map(self._holds, words)) or (value and not words) else None
+
+    def _holds(self, piece: str) -> bool:
+        whole = regex.compile(rf"(?<![\d.]){regex.escape(piece)}(?!\.?\d)") if _DIGITS.search(piece) else None
+        found = (text.text for text in self._texts if piece and text.holds(piece))
+        return any(whole is None or whole.search(_plain(text)) for text in found)
+
+    def _has_digits(self, digits: str) -> bool:
+        """`order 123` may rightly become `ORD-123`, and a phone number gain a prefix and lose its spaces."""
+        if len(digits) >= 7 and any(
+            digits[-7:] in regex.sub(r"[ ()./-]", "", t.text) and digits not in t.echoes for t in self._texts
+        ):
+            return True
+        return digits in self._today.split("-")[:1] or self._holds(digits) or self._has_number(float(digits))
+
+    def _has_number(self, number: float) -> bool:
+        if any(number in text.numbers for text in self._texts):
+            return True
+        return any(abs(abs(value) - number) < 0.00501 for value in self._worked_out())
+
+    def _worked_out(self) -> Iterator[float]:
+        """Operands must belong together: one is the user's, or both are in one short result."""
+        said = [number for text in self.said[-2:] for number in _numbers(text)][-FEW:]
+        results = [numbers for text in self._results[-3:] if len(numbers := text.numbers) <= FEW]
+        for number in said:
+            yield from (number * unit for unit in UNITS)
+            yield from (number / 100, number / 60, number + 12 if number < 12 else number)  # as in "1 pm"
+        for numbers in (said, *results):
+            yield sum(numbers)
+            for a, b in combinations(numbers, 2):
+                yield from _combined(a, b) if numbers is said else (a + b, a * b)
+        for a, b in product(said, (number for numbers in results for number in numbers)):
+            yield from _combined(a, b)
+        if len(said) <= 5:
+            yield from (a * b + c for a, b in combinations(said, 2) for c in said if c not in (a, b))
 
 
-def _invented_identifier(run: Run, actions: Actions) -> tuple[Call, str, str] | None:
-    for call in actions.calls:
-        for name, value in call.args.items():
-            text = str(value)[:80] if isinstance(value, int | str) else ""
-            if _IDENTIFIER.search(name) and _SPECIFIC.search(text) and finders(run, call, name):
-                core, seen = _core(text), reversed(_told(run, run.transcript.messages))
-                if not any(core in _bare(source) for source in seen):
-                    return call, name, text
-    return None
+def _combined(a: float, b: float) -> tuple[float, ...]:
+    shares = (a * b / 100, a * (1 + b / 100), a * (1 - b / 100), b * (1 + a / 100), b * (1 - a / 100))
+    return (a + b, a - b, a * b, *shares, *((a / b, b / a) if a and b else ()))
 
 
-def _core(identifier: str) -> str:
-    """Its last digits, since `order 123` may rightly become `ORD-123`, and a phone number gain a prefix."""
-    digits = "".join(filter(str.isdigit, identifier))
-    return _bare(digits[-7:] if len(digits) >= 3 and "@" not in identifier else identifier)
+def _stated(schema: Any, keywords: tuple[str, ...]) -> Iterator[str]:
+    for key, value in schema.items() if isinstance(schema, dict) else enumerate(schema):
+        if key in keywords and not isinstance(value, dict):
+            yield str(value)
+        elif isinstance(value, dict | list):
+            yield from _stated(value, keywords)
 
 
-def _told(run: Run, messages: list[Message]) -> list[str]:
-    """The worked examples are no source: a value copied from them is made up."""
-    system = run.prompt.messages[0]["content"].replace(run.prompt.examples, "")
-    return [system, *(message["content"] for message in messages)]
+def _numbers(text: str) -> tuple[float, ...]:
+    """In digits, in words, and as other languages group them."""
+    text = unicodedata.normalize("NFKC", text)
+    found = [abs(float(numeral.value)) for numeral in numerals(text)]
+    found += map(float, _DIGITS.findall(_IN_A_NAME.sub(" ", text)))
+    found += (float(regex.sub(r"[. ']", "", digits).replace(",", ".")) for digits in _GROUPED.findall(text))
+    return tuple(dict.fromkeys(found))
 
 
-def _stray_figure(run: Run, final: Final) -> str | None:
-    """A number in the answer that was neither given, observed nor worked out, and is worth questioning."""
-    answer = final.answer[:READ_CHARS]
-    stated = figures(answer)
-    observed = [event for event in run.events if isinstance(event, Observed)] if stated else []
-    if not observed:
-        return None  # plain chat
-    results = "\n".join(event.text for event in observed)
-    if all(figure.text in results for figure in stated):
-        return None  # the usual case, which need not search the whole prompt for numbers
-    told = _told(run, run.transcript.opening.messages)
-    given = {figure.value for figure in figures(" ".join([*told, *(str(e.call.args) for e in observed)]))}
-    claims = [figure for figure in stated if figure.value not in given][:MOST_FIGURES]
-    if not (stray := [figure for figure in claims if figure.text not in results]):
-        return None
-    values = [figure.value for figure in figures(f"{run.question[-READ_CHARS:]} {results[-READ_CHARS:]}")]
-    sizes = [size + 1 for e in observed[-FEW:] for size in map(e.text.count, ("\n", ", ", "}, "))]
-    stray = _without(_without(stray, values + sizes), list(derived(values[-MOST_FIGURES:])))
-    if stray and len(stray) == len(claims) and _stopped_halfway(run, answer, observed[-1]):
-        return stray[0].text
-    stray = [figure for figure in stray if figure.value > SMALL or not figure.value.is_integer()]
-    if skipped := next((f.text for f in stray if _unused_tool_gives(run, observed, answer, f)), None):
-        return skipped
-    return stray[0].text if len(stray) == 1 and _is_slip(stray[0], values) else None
-
-
-def _unused_tool_gives(run: Run, observed: list[Observed], answer: str, figure: Figure) -> bool:
-    """Whether the words that lead up to the figure are those of a tool that was not called."""
-    lead = _words(answer.partition(figure.text)[0][-120:].rpartition(". ")[2].rpartition("。")[2])
-    unused = (tool for tool in run.prompt.described if all(e.call.tool != tool.name for e in observed))
-    return any(len(lead & _words(f"{tool.name} {tool.description}") - _FILLER) > 1 for tool in unused)
-
-
-def _stopped_halfway(run: Run, answer: str, last: Observed) -> bool:
-    """The last result is a key for a further lookup, and the answer takes nothing from it."""
-    result = last.text[:READ_CHARS] if was_lookup(run, last.call) else ""
-    return bool(_KEY.search(result)) and not _words(answer) & _words(result) - _words(run.question)
-
-
-def _is_slip(figure: Figure, values: list[float]) -> bool:
-    """Round numbers and years lie near some sum or product by chance."""
-    if len(values) > FEW or len(_bare(figure.text).strip("0")) < 3 or _YEAR.fullmatch(figure.text):
-        return False
-    return any(abs(exact - figure.value) < NEAR_MISS * exact for exact in one_step(values))
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))
-
-
-def _without(stray: list[Figure], values: list[float]) -> list[Figure]:
-    return [figure for figure in stray if not any(map(figure.matches, values))]
-
-
-def _bare(text: str) -> str:
-    return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text).casefold())
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()

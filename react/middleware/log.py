@@ -8,7 +8,7 @@ from react.events import Usage
 from react.jobs import Job
 from react.needs import CallModel, CallTool, RunAgent
 from react.run import Middleware
-from react.steps.tool_call import Suspended
+from react.steps.approval import Suspended
 
 
 def log_calls(logger: logging.Logger | None = None, level: int = logging.INFO) -> Middleware:

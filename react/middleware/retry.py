@@ -6,9 +6,8 @@ from typing import Any
 from react.errors import ReactError, ToolError, UsageError
 from react.jobs import Job, Sleep
 from react.middleware.kinds import only
-from react.needs import CallTool
+from react.needs import CallTool, Delegate
 from react.run import Middleware
-from react.steps.tool_call import Delegate
 
 LONGEST_DELAY = 30.0
 # The same arguments would bring these about again. The model may be able to mend them.

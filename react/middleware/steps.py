@@ -11,7 +11,7 @@ from react.models.base import Model, Reply
 from react.models.resolve import resolve_model
 from react.needs import CallModel
 from react.run import Middleware, Run
-from react.steps.caps import tokens_for_reply
+from react.steps.model_call import tokens_for_reply
 from react.text.tokens import count_messages
 from react.tool import ToolLike
 
@@ -22,7 +22,7 @@ def choose_model(choose: Callable[[Run], Model | str | None]) -> Middleware:
 
     @only(CallModel)
     def chosen(need: CallModel) -> Job[Reply]:
-        if need.purpose != "summary" and (model := choose(need.run)) is not None:
+        if need.prompt and (model := choose(need.run)) is not None:
             need = _with_model(need, named(model) if isinstance(model, str) else model)
         reply: Reply = yield need
         return reply
@@ -38,7 +38,7 @@ def choose_prompt(
 
     @only(CallModel)
     def chosen(need: CallModel) -> Job[Reply]:
-        if need.purpose != "summary":
+        if need.prompt:
             offered = tools(need.run)
             need = need.with_prompt(instructions(need.run), None if offered is None else map(_tool, offered))
         reply: Reply = yield need

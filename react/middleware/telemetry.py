@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from react.errors import needs_extra
 from react.jobs import Job
 from react.middleware import conventions
-from react.needs import CallModel, CallTool, RunAgent
+from react.needs import CallModel, CallTool, Delegate, RunAgent
 from react.run import Middleware, Run
-from react.steps.tool_call import Delegate, Suspended
+from react.steps.approval import Suspended
 from react.text.escaping import without_secrets
 
 if TYPE_CHECKING:

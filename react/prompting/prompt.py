@@ -2,24 +2,24 @@
 
 import datetime
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from react.events import Message, Purpose
-from react.levers.examples import worked_examples
-from react.levers.grammar import grammar_for
-from react.prompting.templates import Templates
+from react.events import Asked, Event, Finished, Message, Observed, Planned, Purpose
+from react.prompting.grammar import grammar_for
+from react.prompting.templates import Templates, is_chinese
 from react.prompting.transcript import Transcript
+from react.schema.output import schema_of
 from react.schema.signature import descriptions, signature, type_of
 from react.settings import Settings
-from react.steps.typed import schema_of
-from react.text.escaping import is_chinese
 from react.text.tokens import count_messages
 from react.tool import Tool
 
 # With many tools each question gets a prompt of its own, but they all share one grammar.
-_grammar_for = functools.lru_cache(maxsize=8)(grammar_for)
+_grammar_for = functools.lru_cache(maxsize=32)(grammar_for)
+
+LEARNED_TOKENS = 400  # twice what one example's observations may take
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,7 @@ class Prompt:
             thought=self.settings.thought,
             tools=self._tool_list(),
             examples=self.examples,
+            writes=self._may_write,
             output=output and type_of(output, output),
             output_fields=list(descriptions(output, output)) if output else [],
         )
@@ -52,7 +53,28 @@ class Prompt:
 
     @functools.cached_property
     def examples(self) -> str:
-        return worked_examples(self.settings, self.templates, self.described)
+        """A small model copies what it sees far better than it follows rules.
+
+        They are not sent as earlier turns, which a model repeats step for step and takes for things that were
+        said. Ours call made-up tools, because a model favours whichever real tools it has seen called, and
+        would take made-up results of a real tool for facts. The user's calculator is the exception.
+        """
+        settings = self.settings
+        if not (settings.examples and self.described):
+            return ""
+        if settings.examples is not True:
+            return self.templates.render("learned", turns=_as_turns(settings.examples, self.templates))
+        return self.templates.render(
+            "example",
+            calculator=next(filter(_is_calculator, self.described), None),
+            thought=settings.thought,
+            typed=settings.output is not None,
+            writes=self._may_write,
+        )
+
+    @property
+    def _may_write(self) -> bool:
+        return not all(tool.read_only for tool in self.described)
 
     @functools.cached_property
     def tokens(self) -> int:
@@ -62,9 +84,10 @@ class Prompt:
         if not self.settings.grammar or purpose not in ("step", "last_step"):
             return None
         tools = self._all_tools if purpose == "step" else ()
-        first = not transcript.steps
-        chinese = first and is_chinese(transcript.question or "")
-        return _grammar_for(tools, self.settings.thought, self.settings.output, first=first, chinese=chinese)
+        if (allowed := transcript.allowed) is not None:
+            tools = tuple(tool for tool in tools if tool.name in allowed)
+        chinese = not transcript.steps and is_chinese(transcript.question or "")
+        return _grammar_for(tools, self.settings.thought, self.settings.output, chinese=chinese)
 
     @functools.cached_property
     def _all_tools(self) -> tuple[Tool, ...]:
@@ -88,3 +111,22 @@ class Prompt:
         shown = {tool.name for tool in self.described}
         others = [name for name in self.tools if name not in shown]
         return self.templates.render("tools", tools=described, others=others)
+
+
+def _as_turns(runs: Iterable[Sequence[Event]], templates: Templates) -> list[list[str]]:
+    """Each run as a clean turn, without its rejected replies and notes."""
+    transcript = Transcript(templates, max_turns=None, max_tokens=LEARNED_TOKENS)
+    for run in runs:
+        for event in run:
+            if isinstance(event, Asked | Planned | Observed | Finished):
+                transcript.apply(event)
+    transcript.apply(Asked(""))  # ends the last turn
+    return [[message["content"] for message in turn.messages] for turn in transcript.turns]
+
+
+def _is_calculator(tool: Tool) -> bool:
+    required = list(tool.parameters.get("required") or ())
+    about = f"{tool.name} {tool.description}".lower()
+    return required in (["expression"], ["expr"]) and any(
+        w in about for w in ("calc", "arith", "math", "计算")
+    )

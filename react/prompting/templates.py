@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import regex
 
 from react.errors import UsageError
 from react.parser.write import defuse
-from react.text.escaping import is_chinese
 from react.text.files import read_text
 
 LANGUAGES = ("en", "zh")
+
+_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_LEAD_IN = regex.compile(r"""[\p{Latin} ,']+(?:[:"“「]|\P{Latin}+ \p{Latin}+ \p{Latin}+\W*$)""")
 
 
 class Templates:
@@ -58,6 +61,17 @@ def say(phrase: str, /, **values: Any) -> str:
     """`say("sql.no_table", table=...)` is the macro `no_table` in `prompts/LANG/tools/sql.jinja`."""
     subject, name = phrase.split(".")
     return (current_templates.get() or Templates()).phrase(f"tools/{subject}", name, **values)
+
+
+def is_chinese(text: str) -> bool:
+    """Written in Chinese: not just quoting some, and not Japanese."""
+    start = text[:200]
+    if start.isascii() or _KANA.search(start) or _LEAD_IN.match(start):
+        return False
+    han = "".join(_HAN.findall(start))
+    # Japanese has forms of its own, and mixes simplified with traditional, so it fits neither character set.
+    known = max(len(han.encode(charset, "ignore")) // 2 for charset in ("gb2312", "big5"))
+    return len(han) > len(start) / 4 and known >= 0.9 * len(han)
 
 
 @functools.cache

@@ -2,7 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 
-from react.events import Asked, Event, Finished, Message, Noted, Observed, Planned, Rejected, Summarised
+from react.events import (
+    Asked,
+    Completed,
+    Event,
+    Finished,
+    Message,
+    Noted,
+    Observed,
+    Planned,
+    Rejected,
+    Summarised,
+)
 from react.parser.write import defuse, split_tokens, write_actions, write_final
 from react.prompting.templates import Templates
 from react.text.tokens import count_messages, count_tokens, head
@@ -30,6 +41,7 @@ class Transcript:
         """Stands for the steps of this run that were compacted."""
         self.steps: list[Part] = []
         self.step_tokens = 0
+        self.reminders: dict[str, None] = {}
         self._step_messages: list[Message] = []
         self._finished: Finished | None = None
         self._opening: Part | None = None
@@ -47,6 +59,13 @@ class Transcript:
         return count_tokens(self.summary) + sum(turn.tokens for turn in self.turns)
 
     @property
+    def allowed(self) -> frozenset[str] | None:
+        """The only tools that the next reply may call, if a lever has narrowed them."""
+        events = self.steps[-1].events if self.steps else []
+        limits = [frozenset(e.allowed) for e in events if isinstance(e, Observed) and e.allowed is not None]
+        return frozenset.intersection(*limits) if limits else None
+
+    @property
     def opening(self) -> Part:
         """Everything before this run's steps: the summary, the earlier turns and the question."""
         if self._opening is None:
@@ -60,6 +79,10 @@ class Transcript:
         return self._opening
 
     def apply(self, event: Event) -> None:
+        if isinstance(event, Completed):
+            event = Noted("completed", self._templates.render("completed", completed=event))
+        elif isinstance(event, Noted) and event.kind == "reminder":
+            self.reminders[event.text] = None
         match event:
             case Observed() | Noted() if self.steps:
                 self._extend_step(event)
@@ -72,6 +95,7 @@ class Transcript:
                 self._end_turn()
                 self.question, self.progress, self._finished, self._opening = event.question, "", None, None
                 self._keep_steps([])
+                self.reminders.clear()
             case Summarised(scope="turns"):
                 self.summary, self.turns, self._opening = event.summary, _last(self.turns, event.kept), None
             case Summarised():

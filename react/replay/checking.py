@@ -1,26 +1,41 @@
 """Replay: the real loop hears the recorded replies, and each thing it decides is held against the record.
 
-What came from outside the loop is given back as it was recorded: replies, tool results, approvals,
-summaries, and stops by the clock. So no model is called and no tool is run.
+What came from outside the loop is given back as it was recorded: replies, tool results, calls that
+were held, approvals, summaries, and stops by the clock. So no model is called and no tool is run.
 """
 
 import json
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeGuard
+from dataclasses import dataclass, field
+from typing import Any, TypeGuard, get_args
 
 from react.agent import Agent
 from react.drivers import blocking
 from react.errors import ContextOverflow, UsageError
-from react.events import Event, Failed, Finished, Message, Noted, Planned, Rejected, Replied, Started
+from react.events import (
+    Checked,
+    Event,
+    Failed,
+    Finished,
+    Message,
+    Noted,
+    Observed,
+    Planned,
+    Rejected,
+    Replied,
+    Started,
+)
 from react.jobs import Job
 from react.loop import loop
 from react.models.base import Reply
 from react.needs import CallModel
-from react.replay.runs import asked, first_prompt, is_step, recorded_settings, restore, split_runs
+from react.parser import Fault
+from react.replay.runs import asked, is_step, recorded_settings, restore, split_runs
 from react.testing import ScriptedModel
+
+_OUR_FAULTS = set(get_args(Fault))
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,13 +79,13 @@ class _Player:
         keywords |= {"model": ScriptedModel([]), "middleware": [self._reply], "run_tokens": None}
         self._run = restore(Agent(**keywords), recorded, recorded[:start])
         self._ahead = deque(recorded[start:])
-        self._on_trust: set[str] = set()
-        """Rejections that rest on something the trace lacks, and so are taken as recorded."""
-        if asked(recorded).settings.get("typed") and "output" not in changes:
+        self._run.learned.lookups = {e.call.tool: not e.write for e in recorded if isinstance(e, Observed)}
+        self._on_trust: set[str] = {e.fault for e in recorded if isinstance(e, Rejected)} - _OUR_FAULTS
+        """Rejections by a lever, which the trace lacks. They are taken as recorded."""
+        if "output" in changes:
+            self._on_trust.discard("wrong_output")
+        elif asked(recorded).settings.get("typed"):
             self._on_trust.add("wrong_output")
-        if first_prompt(recorded)[:1] != self._run.prompt.messages[:1] and "check_sources" not in changes:
-            self._on_trust.add("unsourced")  # a value's source may have been the recorded system message
-            self._run.settings = replace(self._run.settings, check_sources=False)
         self._turn, self._step, self._report = turn, 0, report
         self._prompt: Sequence[Message] = []
         self._told: set[tuple[str, str]] = set()
@@ -87,7 +102,7 @@ class _Player:
             yield (yield from loop(self._run))
 
         with closing(blocking.drive(job())) as decisions:
-            for decided in decisions:
+            for decided in (event for event in decisions if not isinstance(event, Checked)):
                 if _is_advice(decided) and _deed(decided) != _deed(self._ahead[0]):
                     self._reworded("note", "", decided.text)
                     continue
@@ -108,6 +123,9 @@ class _Player:
         """Middleware that stands in for the model."""
         if not isinstance(need, CallModel):
             return (yield need)
+        if need.purpose == "check":
+            checks = (event.odds for event in reversed(self._run.events) if isinstance(event, Checked))
+            return Reply("", odds=next(checks, {}))
         self._prompt = need.request.messages
         if is_step(recorded := self._ahead[0]):
             return Reply(recorded.text, recorded.thinking, recorded.truncated)

@@ -53,7 +53,6 @@ def branch(
     edited = "reply" if reply is not None else "observation" if observation is not None else ""
     opening = _opening(asked(recorded), agent, {"step": step, "edited": edited, "call": call})
     run = restore(agent, recorded, [opening, *kept[1:]])
-    run.id_prefix = "fork-"  # or a new call could get a recorded call's id, and with it that approval
     if reply is not None:
         run.middleware = [_first_reply(reply), *run.middleware]
     return Result("", "approval", run.usage, tuple(run.events), run=run)

@@ -32,19 +32,18 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from react.errors import UsageError
 from react.text.escaping import without_secrets
-from react.text.patterns import lazy_pattern
 
 _Prepare = Callable[[dict[str, Any], Any], dict[str, Any]]
 
-_ARGS_HEADING = lazy_pattern(
+_ARGS_HEADING = regex.compile(
     r"(?m)^(?:(?:输入)?参数(?:说明|列表)?|输入|(?i:args|arguments|parameters|params))\h*[:：]\h*$"
 )
-_EMPTY_SECTION = lazy_pattern(
+_EMPTY_SECTION = regex.compile(
     r"(?m)^(?:Args|Attributes):\s*(?:^(?=\S)|\Z)|^\w[\w ]*\n-{3,}\s*(?:\Z|^(?=.+\n-{3,}))"
 )
-_ARGS = lazy_pattern(r"(?m)^Args:(?:\n\h+.*|\n$)+")
-_ENTRY = lazy_pattern(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（]([^()（）\n]*)[)）])?\h*(?::(?!/)|：)\h*")
-_SECRET_NAME = lazy_pattern(r"(?i)key$|token$|secret|passw|pwd|credential|auth(?!or(?!iz))|headers$|appid")
+_ARGS = regex.compile(r"(?m)^Args:(?:\n\h+.*|\n$)+")
+_ENTRY = regex.compile(r"(?m)^(\h+)(?:-\h+)?(\w+)\h*(?:[(（]([^()（）\n]*)[)）])?\h*(?::(?!/)|：)\h*")
+_SECRET_NAME = regex.compile(r"(?i)key$|token$|secret|passw|pwd|credential|auth(?!or(?!iz))|headers$|appid")
 _NUMBER = Annotated[int | float, WithJsonSchema({"type": "number"})]
 _HINT_OF_DEFAULT: dict[type, Any] = {bool: bool, int: _NUMBER, float: _NUMBER}
 

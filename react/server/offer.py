@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from react.agent import Agent
-from react.levers.grammar import grammar_for
+from react.prompting.grammar import grammar_for
 from react.run import Middleware
 from react.server.request import Function
 from react.server.schemas import checking

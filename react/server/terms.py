@@ -7,7 +7,6 @@ from typing import Any
 
 from react.events import Finished, Rejected, Replied
 from react.jobs import Job
-from react.launch.approval import decisions
 from react.loop import loop
 from react.needs import CallModel, RunAgent
 from react.parser import Retry, Unreadable, bind, parse, read_value
@@ -17,7 +16,8 @@ from react.schema.signature import descriptions, type_of
 from react.server.offer import Offer
 from react.server.request import ChatRequest
 from react.server.schemas import checking
-from react.steps.review import REJECTED_CHARS
+from react.steps.approval import decisions
+from react.steps.feedback import REJECTED_CHARS
 
 
 class _CutShort(Exception):
@@ -41,7 +41,7 @@ class Terms:
     def meet(self, need: Any) -> Job[Any]:
         if isinstance(need, RunAgent):
             return (yield from self._run(need))
-        if isinstance(need, CallModel) and need.purpose != "summary":
+        if isinstance(need, CallModel) and need.prompt:
             return (yield self._adjusted(need))
         return (yield need)
 
@@ -85,7 +85,7 @@ class Terms:
     def _own_waiting_calls(self, run: Run) -> list[str]:
         return [
             call.id
-            for call in run.waiting.values()
+            for call in (needed.call for needed in run.waiting.values())
             if call.id not in run.pending or call.tool not in self._offer.client_tools
         ]
 

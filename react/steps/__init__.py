@@ -1,11 +1,8 @@
 """What the loop does in a step, in the order in which it happens.
 
-caps          is there time, and are there tokens, for another call?
-model_call    sends the prompt and records the reply
-streaming     shows that reply as it comes
-continuation  gets the rest of an answer that was cut off
-review        accepts what the parser read, or rejects it
-typed         checks an answer against the caller's `output` type
-feedback      tells the model why its reply was rejected
+model_call    sends the prompt within the caps, streams the reply and records it
+continuation  gets the rest of a reply that is not whole
+feedback      tells the model why its reply could not be read
+approval      stops for a person's verdict on a call
 tool_call     runs one call, and makes an observation of whatever happens
 """

@@ -4,10 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from react.events import Rejected, Replied
 from react.parser import Retry, Unreadable
 from react.parser.binder import Binder, nearest
+from react.parser.markers import ACTION_INPUT, OBSERVATION, without_thinking
 from react.parser.write import defuse
 from react.prompting.templates import Templates
+from react.run import Run
 from react.schema.json_schema import LIMITS, flatten, listed, properties_of
 from react.schema.signature import signature, type_of
 from react.tool import Tool
@@ -15,6 +18,21 @@ from react.tool import Tool
 QUOTED_CHARS = 60
 VALUE_CHARS = 200
 LISTED_TOOLS = 20
+REJECTED_CHARS = 600
+
+
+def reject(run: Run, replied: Replied, retry: Retry) -> Rejected:
+    words = feedback(retry, run.offered.tools, run.templates, run.rejections + 1)
+    return Rejected(clipped(replied), retry.fault, words)
+
+
+def clipped(replied: Replied) -> str:
+    """Thinking is not sent back, and neither is an empty message, which some servers refuse."""
+    text = without_thinking(replied.text).strip()
+    text = text.partition(f"\n{OBSERVATION}")[0].rstrip()  # the model would take what it made up for fact
+    if replied.truncated:  # an input that ran on would be copied
+        text = "".join(text.partition(ACTION_INPUT)[:2])
+    return text if 0 < len(text) <= REJECTED_CHARS else f"{text[:REJECTED_CHARS]}…"
 
 
 def feedback(retry: Retry, tools: Mapping[str, Tool], templates: Templates, attempt: int = 1) -> str:

@@ -82,7 +82,8 @@ class _Conversation(RuleBasedStateMachine):
 
     def _check_prompts(self, purposes: list[Any]) -> None:
         last: list[Any] = []
-        for request, purpose in zip(self.model.requests, purposes, strict=False):
+        requests = (request for request in self.model.requests if not request.odds)
+        for request, purpose in zip(requests, purposes, strict=False):
             if purpose == "summary":
                 last = []  # memory is the one thing that may rewrite a prompt
             else:
@@ -96,6 +97,8 @@ class _Conversation(RuleBasedStateMachine):
             raise AssertionError("\n".join([fault, "The model said:", *(f"  {s.text!r}" for s in self.said)]))
 
     def _reply(self, request: Request) -> Reply:
+        if request.odds:
+            return Reply("yes")
         self._expect(len(self.said) < 10 * self.max_steps, "The run does not end.")
         step = self.script.pop(0) if len(self.script) > 1 else self.script[0]
         self.said.append(step)

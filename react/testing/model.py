@@ -30,8 +30,10 @@ class ScriptedModel:
         if callable(replies):
             self._answer = replies
         else:
+            # A list is a script for the conversation, so a lever's one-word question takes nothing from it.
+            spent = ModelError("The scripted model has no replies left.")
             lines = iter([replies] if isinstance(replies, str) else replies)
-            self._answer = lambda request: next(lines, ModelError("The scripted model has no replies left."))
+            self._answer = lambda request: "" if request.odds else next(lines, spent)
 
     def complete(self, request: Request) -> Generator[Chunk | Reply, None, None]:
         self.requests.append(request)

@@ -10,14 +10,7 @@ _SECRET = regex.compile(
     r"|://[^\s/:@]{0,100}+:\K[^\s/@]++(?=@)"
     r"|\bsk-(?=[\w-]{0,40}\d)[\w-]{12,}+"
 )
-_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _CONTROL = regex.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def is_chinese(text: str) -> bool:
-    """Written in Chinese, and not just quoting some."""
-    start = text[:200]
-    return not start.isascii() and len(_HAN.findall(start)) > len(start) / 4 and not _KANA.search(start)
 
 
 def printable(text: str) -> str:

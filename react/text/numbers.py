@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import regex
 
-from react.text.patterns import lazy_pattern
-
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
@@ -22,7 +20,7 @@ _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9
 _SCALES |= {"十": 10, "百": 100, "千": 10**3, "万": 10**4, "亿": 10**8}
 
 _WORD = "(?:{})\\b".format("|".join(word for word in _UNITS | _SCALES if word.isascii()))
-_NUMBER = lazy_pattern(
+_NUMBER = regex.compile(
     rf"""
     # Dates, times, versions and codes such as KT-418 hold digits but are no numbers.
       (?: \d{{4}}-\d\d-\d\d | \d\d?(?::\d\d)+ | \d++(?:\.\d++){{2,}}

@@ -8,6 +8,7 @@ from typing import Any
 from react.events import (
     ApprovalNeeded,
     Call,
+    Completed,
     Decided,
     Event,
     Failed,
@@ -129,6 +130,8 @@ class Story:
                     text=text, status=status, seconds=seconds, again=result in self._results
                 )
                 self._results.add(result)
+            case Completed(call, text, status):
+                self._call(call).update(text=text, status=status)
             case ApprovalNeeded(call):
                 self._call(call)["approval"] = "waiting"
             case Decided(call, approved):

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import httpx2
 
-from tests.examples.recording import RECORDINGS, Recording
+from tests.examples.recording import RECORDINGS, Recording, no_verdict
 from tests.examples.scenarios import SCENARIOS, play
 from tests.support.server import Raw, Say, Server
 from tests.tools.services import Services, running
@@ -25,6 +25,8 @@ class Relay(Server):
     def answer(self, request):
         is_chat = request.path.endswith("/chat/completions")
         body = request.body
+        if is_chat and (unanswered := no_verdict(body)):  # as it will be in the replay
+            return unanswered.render(body)
         if is_chat:
             body = {key: value for key, value in body.items() if key not in ("stream", "stream_options")}
         path = request.path.removeprefix("/v1") if request.path.startswith("/v1/") else f"..{request.path}"

@@ -12,6 +12,11 @@ from tests.tools.services import Services, running
 RECORDINGS = Path(__file__).parents[2] / "fixtures" / "examples"
 
 
+def no_verdict(body):
+    """A recording holds the conversation, and none of the levers' one-word checks."""
+    return Say("") if body.get("logprobs") else None
+
+
 @dataclass
 class Recording:
     model: str
@@ -32,7 +37,7 @@ class Recording:
     def replay(self, name, folder):
         """The services keep the recording's date, so that the tools say what the model saw."""
         with (
-            Server(*(Say(**reply) for reply in self.replies)) as server,
+            Server(*(Say(**reply) for reply in self.replies), rules=[no_verdict]) as server,
             running(Services(self.date)) as services,
         ):
             play(name, server.url, self.model, services, folder)

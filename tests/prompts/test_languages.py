@@ -24,8 +24,9 @@ def test_chinese_has_no_template_that_english_lacks():
     assert set(names("zh")) <= set(names("en"))
 
 
-@pytest.mark.parametrize("name", names("en"))
+@pytest.mark.parametrize("name", [name for name in names("en") if not name.startswith("checks/")])
 def test_every_english_sentence_has_a_chinese_one(name):
+    """A check is asked apart from the conversation, and has examples in both languages."""
     if regex.search(r"[a-z]+ [a-z]+", words("en", name)):
         assert regex.search(r"\p{Han}", words("zh", name))
 

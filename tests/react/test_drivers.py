@@ -187,8 +187,8 @@ def test_a_run_dropped_after_any_event_resumes_and_runs_no_call_twice(asynchrono
             seen = [event for _, event in zip(range(count), agent.stream("Go.", session="s"), strict=False)]
         assert agent.resume("s").answer == "Done."
         last = getattr(seen[-1], "event", seen[-1])
-        in_doubt = [last.call.args.get("n")] if isinstance(last, Started) else []
-        assert sent == [n for n in (1, 2) if n not in in_doubt]
+        in_doubt = last.call.args.get("n", 3) if isinstance(last, Started) else 3
+        assert sent == [n for n in (1, 2) if n < in_doubt]  # those after it in its reply wait
 
 
 def test_ctrl_c_in_a_tool_stops_the_run_and_the_next_turn_hears_of_it():

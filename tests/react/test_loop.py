@@ -36,7 +36,6 @@ def test_think_act_observe_answer(door):
     [
         "",
         "Thought: I should add them.",
-        "Let me look that up.",
         action("teleport", to="Mars"),
         action("add", a=2),
         action("add", a="two", b=3),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from react import Agent
 from react.events import Delta, Nested, Reset
+from react.models.base import Profile
 from react.testing import ScriptedModel
 
 
@@ -92,3 +93,26 @@ def _innermost(event):
 
 async def _collected(events):
     return [event async for event in events]
+
+
+def small(*replies, checks=None):
+    """A small model that gives `replies`, and answers each check as `checks` says: by default, as it must
+    for a write that the user asked for."""
+    lines, checks = iter(replies), checks or {}
+
+    def answer(request):
+        if not request.odds:
+            return next(lines, final())
+        system, question = request.messages[0]["content"], last_said(request)
+        name = next(name for name, sign in _CHECKS.items() if sign in system)
+        word = checks.get(name, "write" if name == "kind" else "yes")
+        return word(question) if callable(word) else word
+
+    return ScriptedModel(answer, profile=Profile(small=True))
+
+
+def steps_of(model):
+    return [request for request in model.requests if not request.odds]
+
+
+_CHECKS = {"kind": "(read)", "intent": "very action", "given": "this detail", "claim": "has done"}

@@ -3,7 +3,8 @@
 // What an engineer looks for first. Each is a name, and a test of a step.
 const TROUBLES = [
   ["rejected", (step) => step.feedback],
-  ["tool failed", (step) => step.calls.some((call) => call.status && call.status !== "ok")],
+  ["tool failed", (step) => step.calls.some((call) => ["error", "timeout", "unknown"].includes(call.status))],
+  ["not run", (step) => step.calls.some((call) => ["held", "refused"].includes(call.status))],
   ["repeated", (step) => step.calls.some((call) => call.again)],
   ["cut off", (step) => step.truncated],
   ["model failed", (step) => step.errors.length],

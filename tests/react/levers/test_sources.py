@@ -1,179 +1,166 @@
 import json
+from pathlib import Path
 
 import pytest
 
-from react import Agent, Tool
-from react.events import Observed, Rejected
+from react import Agent, Tool, tool
+from react.evaluation import load_suite
 from react.testing import ScriptedModel
-from react.tools import loan_payment
+from tests.support.doors import action, final, last_said, small, steps_of
 
-LOOK = "Action: look\nAction Input: {}"
-
-
-def doubts(result):
-    return [event.feedback for event in result.events if isinstance(event, Rejected)]
+LIVE = Path(__file__).parents[4] / "shared" / "data" / "bfcl_live" / "live_simple.jsonl"
 
 
-def answered(question, observation, answer, **options):
-    def look() -> str:
-        return observation
-
-    model = ScriptedModel([LOOK, f"Final Answer: {answer}", f"Final Answer: {answer}"])
-    return Agent(model, [look], **options).run(question)
+def runs_at_once(question, value, result=None, schema=None, **options):
+    do = Tool("do", "", {"type": "object", "properties": {"it": schema or {}}}, lambda it: "ok")
+    look = Tool("look", function=lambda **_: result, read_only=True)
+    replies = [action("look")] * (result is not None) + [action("do", it=value), final()]
+    calls = Agent(ScriptedModel(replies), [do, look], **options).run(question).calls
+    return any(outcome.call.tool == "do" for outcome in calls)
 
 
 @pytest.mark.parametrize(
-    ("question", "observation", "answer", "value"),
+    ("question", "value", "result"),
     [
-        ("What does the lamp cost?", "LP-204", "The lamp costs 45.99 euros.", "45.99"),
-        ("What do 53 lamps cost?", "287", "53 lamps cost 15,911 euros.", "15,911"),
-        ("What do 53 lamps cost?", "287", "At 287 each, they cost 15,911.", "15,911"),
-        ("What does the lamp cost?", "LP-204", "It costs 18.5.", "18.5"),  # from the worked example
-        ("台灯多少钱？", "LP-204", "台灯是459元。", "459"),
+        ("Pay 39.", 39.0, None),
+        ("Pay $1,200.50.", 1200.5, None),
+        ("Zahle 1.200,50 Euro.", 1200.5, None),
+        ("Pay thirty-nine.", 39, None),
+        ("付三百五十元", 350, None),
+        ("查订单１２３", "123", None),
+        ("Pay for 3 mugs at 13.", 39, None),
+        ("Pay for 3 mugs at 13, plus 5 for postage.", 44, None),
+        ("Take 15% off 80.", 68, None),
+        ("Pay 12.50, in cents.", 1250, None),
+        ("Block 2 hours.", 120, None),
+        ("Start at 1 pm.", "13:00", None),
+        ("Start at 1 pm.", 13, None),
+        ("Start next Tuesday.", "2031-03-11", None),
+        ("Close order 123.", "ORD-123", None),
+        ("Call (555) 123-4567.", "+15551234567", None),
+        ("Write to Ada@Example.org.", "ada@example.org", None),
+        ("Order a mug.", 1, None),
+        ("Pay it.", 64.35, '{"total": 64.35}'),
+        ("Pay it.", 39, '{"count": 3, "price": 13}'),
+        ("Turn it up by 2.", 23, '{"celsius": 21}'),
+        ("Close Li's order.", "KT-418", "It is KT-418."),
+        ("Pay 5 and 7.", [{"amount": 5}, {"amount": 7}], None),
+        ("Wish her well.", "Many happy returns, and here is to 100 more years of it!", None),
+        ("Sum the first ten squares.", "sum(i * i for i in range(1, 11))", None),
     ],
 )
-def test_a_made_up_figure_is_questioned_once(question, observation, answer, value):
-    result = answered(question, observation, answer)
-    assert [value in doubt for doubt in doubts(result)] == [True]
-    assert (result.stop, result.answer) == ("answer", answer)
-    assert doubts(answered(question, observation, answer, check_sources=False)) == []
+def test_a_value_that_was_given_respelt_or_worked_out_runs_at_once(question, value, result):
+    assert runs_at_once(question, value, result)
 
 
 @pytest.mark.parametrize(
-    ("question", "observation", "answer"),
+    ("question", "value", "result"),
     [
-        ("Payment?", '{"monthly": 4352.0632}', "It is 4,352.06 a month."),
-        ("Payment?", "1566742.75", "About 1.57 million."),
-        ("Payment?", "1566742.75", "约 156.67 万元。"),
-        ("What do 53 lamps cost?", "287", "15,211 euros."),
-        (
-            "Total?",
-            "[120, 340, 95, 61, 18, 77, 205, 33, 410, 56]",
-            "The total is 1,415, or 141.5 on average.",
-        ),
-        ("Growth?", "last year 840, this year 966", "It grew by 15%."),
-        ("Weather?", "14 C", "It is 57 °F."),
-        ("Weather?", "14.5 C", "It is 14.5 °C, and the record for Oslo is 34.6 °C."),
-        ("Who wrote it?", "Victor Hugo", "Victor Hugo wrote it, in 1862."),
-        ("Who wrote it?", "Victor Hugo", "Victor Hugo, the 19th-century novelist."),
-        ("When does it close?", "17:30", "At 5:30 pm."),
-        ("Steps?", "open, close", "1. open\n2. close"),
-        ("How many?", json.dumps(["x"] * 23), "There are 23."),
-        ("Order twenty pens", "ok", "I ordered 20 pens."),
-        ("Remind me in two weeks", "done", "I'll remind you on 16 January."),
-        ("Days until Christmas?", "2027-01-02", "357 days."),
-        ("BMI at 140 kg and 2.26 m?", "27.41", "It is 27.4: overweight (25–29.9; normal is 18.5–24.9)."),
-        ("Who was president in 1861?", "Abraham Lincoln", "林肯，第16任总统。"),
-        ("How warm is it?", "295.15 K", "22 °C"),
-        ("How many seconds?", "5000", "1 h 23 min 20 s"),
-        ("When?", "1700000000", "14 November 2023"),
-        ("His birth year plus 100?", "1879", "1979. He won his prize in 1921."),
-        ("Is it up?", "ValueError: boom", "No, it failed (HTTP 500)."),
-        ("Is it sent?", "Error 503", "It failed with 503."),
+        ("Pay for order 1042.", 45.99, None),
+        ("Pay for order 1042.", "45.99", None),
+        ("Pay for order 1042.", 104, None),
+        ("Pay it.", 43, None),  # from the worked example
+        ("Pay it.", 4, None),
+        ("Water B14.", 14, None),
+        ("给他发奖金", 500, None),
+        ("Close Li's order.", "ORD-77", None),
+        ("Close order 1042.", "104", None),
+        ("Write to Ada.", "ada@example.org", None),
+        ("Write to Ada.", "Please pass this on to ada@example.org as soon as you can.", None),
+        ("Post it to our hook.", "https://hooks.example.org/a", None),
+        ("Send it to Ada.", "12 Elm Street", None),
+        ("Call Ada.", "+15551234567", None),
+        ("Pay 5.", [{"amount": 5}, {"amount": 77}], None),
+        ("Pay it.", 50, '{"total": 64.35}'),
     ],
 )
-def test_what_follows_from_the_observations_is_not(question, observation, answer):
-    assert doubts(answered(question, observation, answer)) == []
+def test_a_value_from_nowhere_is_held(question, value, result):
+    assert not runs_at_once(question, value, result)
+    assert runs_at_once(question, value, result, check_sources=False)
 
 
-@pytest.mark.parametrize(
-    ("second_half", "questioned"),
-    [("The monthly payment on the loan is 7,731.", True), ("The city has 717,731 people.", False)],
-)
-def test_half_an_answer_that_skipped_its_tool_is_questioned(second_half, questioned):
-    def look() -> str:
-        return "drizzle, 14.5 C"
-
-    answer = f"Final Answer: Oslo has drizzle at 14.5 C. {second_half}"
-    result = Agent(ScriptedModel([LOOK, answer, answer]), [look, loan_payment]).run("Two things, please")
-    assert bool(doubts(result)) == questioned
+def test_the_instructions_and_the_schema_are_sources():
+    assert runs_at_once("Pay the fee.", 25, instructions="The fee is 25.")
+    assert runs_at_once("Use the top tier.", 30, schema={"enum": [10, 30]})
+    assert runs_at_once("Pay.", 30, schema={"default": 30})
+    assert not runs_at_once("Pay.", 30, schema={"maximum": 30})
 
 
-def test_plain_chat_is_not():
-    def look() -> str: ...
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_lookup_that_repeats_a_guess_is_no_source_for_it(desk, ran, fails):
+    @tool(read_only=True)
+    def find(ticket: int) -> str:
+        if fails:
+            raise LookupError(f"There is no ticket {ticket}.")
+        return f"Ticket {ticket} is valid."
 
-    result = Agent(ScriptedModel(["Final Answer: 8,849 m."]), [look]).run("How high is Everest?")
-    assert result.answer == "8,849 m."
-
-
-def ordered(question, *calls):
-    def find_order(name: str) -> str:
-        return "order 70-215"
-
-    def cancel(order_id: str, currency_code: str = "EUR", limit: int = 10) -> str:
-        return "done"
-
-    replies = [f"Action: {name}\nAction Input: {json.dumps(args)}" for name, args in calls]
-    result = Agent(ScriptedModel([*replies, "Final Answer: ok"]), [find_order, cancel]).run(question)
-    return doubts(result), [event.call.tool for event in result.events if isinstance(event, Observed)]
+    model = ScriptedModel([action("find", ticket=77), action("credit", ticket=77, amount=9), final()])
+    Agent(model, [*desk, find]).run("Give me 9 back.")
+    assert ran == []
 
 
-def test_a_made_up_identifier_does_not_run_unless_the_model_insists():
-    guess = ("cancel", {"order_id": "12345"})
-    questioned, ran = ordered("Cancel Li's order", guess)
-    assert ("12345" in questioned[0], ran) == (True, [])
-    assert ordered("Cancel Li's order", guess, guess) == (questioned, ["cancel"])
+def test_a_capable_model_that_stands_by_a_value_gets_it_through(door, desk, ran):
+    guess = action("credit", ticket=12, amount=45.5)
+    model = ScriptedModel([guess + guess, guess, final()])
+    door(Agent(model, desk), "Credit ticket 12.")
+    assert "45.5" in last_said(model.requests[1])
+    assert ran == [("credit", 12, 45.5)] and len(model.requests) == 3
 
 
-def test_an_identifier_from_the_user_or_a_tool_runs_at_once():
-    cancel = ("cancel", {"order_id": "70215", "currency_code": "NOK", "limit": 250})
-    assert ordered("Cancel order 70215", cancel) == ([], ["cancel"])
-    assert ordered("Cancel Li's order", ("find_order", {"name": "Li"}), cancel) == (
-        [],
-        ["find_order", "cancel"],
-    )
+def test_a_small_model_may_then_only_look_up_or_answer(desk, ran):
+    checks = {"kind": lambda tool: "read" if "takings" in tool else "write", "claim": "no"}
+    model = small(action("credit", ticket=12, amount=45.5), final("How much?"), checks=checks)
+    assert (Agent(model, desk).run("Credit ticket 12.").answer, ran) == ("How much?", [])
+    grammar = steps_of(model)[1].grammar
+    assert [tool.name for tool in desk if tool.name in grammar] == ["takings"]
 
 
-@pytest.mark.parametrize(
-    ("question", "args"),
-    [
-        ("Sum the first ten squares", {"code": "print(sum(i * i for i in range(1, 11)))"}),
-        ("茅台的股价？", {"stock_code": "600519"}),
-        ("Call (555) 123-4567", {"phone": "+15551234567"}),
-        ("Show order 123", {"order_id": "ORD-123"}),
-        ("查订单１２３", {"order_id": "123"}),
-        ("Save a note", {"note_id": "note-1"}),  # no tool could have given it
-    ],
-)
-def test_code_general_knowledge_and_a_respelt_identifier_run_at_once(question, args):
-    schema = {"type": "object", "properties": {name: {"type": "string"} for name in args}}
-    tools = [
-        Tool("use", "", schema, lambda **args: "done"),
-        Tool("find", "Find an order, a phone number, a stock or code.", {"type": "object"}, lambda: ""),
-    ]
-    model = ScriptedModel([f"Action: use\nAction Input: {json.dumps(args)}", "Final Answer: ok"])
-    assert doubts(Agent(model, tools).run(question)) == []
+@pytest.mark.parametrize(("question", "sign"), [("Credit ticket 12.", "Shall I"), ("给12号票退款", "要执行")])
+@pytest.mark.parametrize("by_reply", [False, True])
+def test_when_a_small_model_insists_the_user_is_asked(door, desk, ran, question, sign, by_reply):
+    guess = action("credit", ticket=12, amount=45.5)
+    agent = Agent(small(guess, guess, *[guess] * by_reply), desk)
+    asked = door(agent, question, session="s")
+    assert (asked.stop, ran) == ("approval", []) and sign in asked.answer and "45.5" in asked.answer
+    went_on = door(agent, "Yes.", session="s") if by_reply else door.resume(agent, "s", approve=True)
+    assert (went_on.stop, ran) == ("answer", [("credit", 12, 45.5)])
 
 
-@pytest.mark.parametrize(
-    ("args", "questioned"),
-    [({"rate": 475}, True), ({"rate": 4.75}, False), ({"rate": 0.0475}, False), ({"rate_bps": 475}, False)],
-)
-def test_a_percentage_that_lost_its_point_is_questioned(args, questioned):
-    def interest(rate: float = 0, rate_bps: int = 0) -> str:
-        return "done"
-
-    model = ScriptedModel([f"Action: interest\nAction Input: {json.dumps(args)}", "Final Answer: ok"])
-    result = Agent(model, [interest]).run("Interest on 900 at 4.75%?")
-    assert ["4.75%" in doubt for doubt in doubts(result)] == [True] * questioned
+@pytest.mark.parametrize("given", ["yes", "no"])
+def test_a_small_model_is_asked_about_what_structure_cannot_tell(desk, ran, given):
+    Agent(small(action("mail", to="nobody", text="Hi"), checks={"given": given}), desk).run("Say hi.")
+    assert bool(ran) == (given == "yes")
 
 
-@pytest.mark.parametrize(
-    ("question", "amount", "questioned"),
-    [("Order lamps.", 43, True), ("Order 43 lamps.", 43, False), ("Order lamps.", 430, False)],
-)
-def test_a_number_from_the_worked_example_is_questioned(question, amount, questioned):
-    ordered = []
-
-    def order(amount: int) -> None:
-        ordered.append(amount)
-
-    model = ScriptedModel([LOOK, f'Action: order\nAction Input: {{"amount": {amount}}}', "Final Answer: ok"])
-    result = Agent(model, [order, Tool("look", function=lambda: "in stock")]).run(question)
-    assert ["43 comes from the example" in doubt for doubt in doubts(result)] == [True] * questioned
-    assert ordered == [amount] * (not questioned)
+def test_a_lookup_that_is_unmarked_is_left_alone_on_a_small_model(desk, ran):
+    model = small(action("credit", ticket=5, amount=77), checks={"kind": "read", "intent": "no"})
+    assert [outcome.write for outcome in Agent(model, desk).run("Hello.").calls] == [False]
 
 
-def test_the_confirmation_of_a_side_effect_is_not_questioned():
-    model = ScriptedModel(["Action: book\nAction Input: {}", "Final Answer: Booked for 2 people at 19."])
-    assert doubts(Agent(model, [Tool("book", function=lambda: "BK-2041")]).run("My usual table.")) == []
+def test_a_sub_agent_s_question_is_no_source(desk, ran):
+    clerk = Agent(ScriptedModel([action("credit", ticket=12, amount=45), final()]), desk).as_tool("clerk", "")
+    model = ScriptedModel([action("clerk", question="Credit 45 on ticket 12."), final()])
+    Agent(model, [clerk]).run("Credit ticket 12.")
+    assert ran == []
+
+
+def _first_choice(value):
+    if isinstance(value, dict):
+        choices = {key: found if isinstance(found, list) else [found] for key, found in value.items()}
+        return {key: _first_choice(found[0]) for key, found in choices.items() if found and found[0] != ""}
+    return [_first_choice(item) for item in value] if isinstance(value, list) else value
+
+
+@pytest.mark.skipif(not LIVE.exists(), reason="BFCL's live set is not here.")
+def test_right_calls_of_a_public_set_are_left_alone():
+    tasks, at_once, in_the_end = load_suite(LIVE), 0, 0
+    for task in tasks:
+        ((name, args),) = task.calls[0].items()
+        reply = f"Action: {name}\nAction Input: {json.dumps(_first_choice(args), ensure_ascii=False)}"
+        for tries in (1, 2):
+            model = ScriptedModel([*[reply] * tries, final()])
+            if Agent(model, task.load_tools(), examples=False).run(task.question).calls:
+                at_once, in_the_end = at_once + (tries == 1), in_the_end + 1
+                break
+    print(f"{at_once} at once and {in_the_end} in the end, of {len(tasks)}")
+    assert at_once >= 0.9 * len(tasks) and in_the_end >= 0.98 * len(tasks)

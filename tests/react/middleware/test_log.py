@@ -1,4 +1,5 @@
 import logging
+from unittest.mock import ANY
 
 import pytest
 
@@ -28,7 +29,7 @@ def test_time_and_tokens_but_no_content(door, caplog):
     model = {"kind": "model", "name": "scripted", "purpose": "step"}
     assert fields == [
         model | {"prompt_tokens": 100, "completion_tokens": 10, "cost": 0.11},
-        {"kind": "tool", "name": "fail", "call": "2-1", "error": "OSError"},
+        {"kind": "tool", "name": "fail", "call": ANY, "error": "OSError"},
         model | {"prompt_tokens": 120, "completion_tokens": 5, "cost": 0.125},
         {
             "kind": "run",

@@ -137,6 +137,7 @@ def test_spans_end_when_a_run_fails_is_closed_or_is_cancelled(otel):
     next(events := scripted(middleware=otel.middleware("closed")).stream("Go."))
     events.close()
 
+    @tool(read_only=True)
     async def hang() -> None:
         running.cancel()
         await asyncio.Event().wait()

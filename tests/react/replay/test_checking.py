@@ -10,6 +10,7 @@ from react.models.base import Prices, Reply
 from react.needs import RunAgent
 from react.replay import replay
 from react.testing import ScriptedModel
+from tests.support.doors import small
 from tests.support.sample_runs import act, agent, clean, conversation, delegating, final, run, troubled
 
 
@@ -152,21 +153,14 @@ def test_a_note_more_or_less_only_rewords(then):
     assert (note.what, bool(note.recorded), bool(note.replayed)) == ("note", then, not then)
 
 
-def test_a_doubted_value_replays_whatever_its_source(tmp_path):
-    def find(order_id: str) -> str:
-        return "shipped"
+def test_a_held_write_and_a_small_model_s_checks_replay():
+    def pay(amount: int) -> None: ...
 
-    def list_orders() -> str: ...
-
-    (tmp_path / "system.jinja").write_text("The user's order is A-771. {{ tools }}")
-    replies = [act("find", order_id=order) for order in ("A-771", "B-882", "B-882")]
-    for own in ({}, {"prompts": tmp_path}):
-        events = run(*replies, final("shipped"), tools=[find, list_orders], check_sources=True, **own)
-        assert [event.fault for event in events if isinstance(event, Rejected)] == ["unsourced"]
-        assert replay(events).departure is None
-        assert (
-            replay(events, check_sources=False, **own).departure.recorded == "rejects the reply (unsourced)"
-        )
+    events = Agent(small(act("pay", amount=77), final("Paid.")), [pay]).run("Pay it.").events
+    assert [event.status for event in events if isinstance(event, Observed)] == ["held"]
+    assert "Paid." not in events[-1].answer
+    report = replay(events)
+    assert (report.departure, report.events) == (None, list(events))
 
 
 def test_a_changed_system_prompt_is_reported_once():

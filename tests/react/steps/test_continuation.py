@@ -2,7 +2,7 @@ import pytest
 
 from react.events import Observed, Rejected, Replied
 from react.models.base import Reply
-from tests.support.doors import final, scripted
+from tests.support.doors import action, final, scripted
 
 START = "The harbour opens at dawn, and the first ferry leaves for the nor"
 WHOLE = f"{START}thern islands."
@@ -55,3 +55,30 @@ def test_a_cut_off_call_is_never_run(door):
 
     ran = door(scripted(cut("Action: remove\nAction Input: /home"), final(), tools=[remove]))
     assert ran.all(Rejected) and not ran.all(Observed)
+
+
+def clock() -> str:
+    return "12:30"
+
+
+@pytest.mark.parametrize(
+    "promise", ["Let me look.", "Einen Moment, ich schaue nach.", "请稍等。", "少々お待ちください。"]
+)
+def test_a_promise_in_any_language_gets_its_chance_to_be_kept(door, promise):
+    assert door(scripted(promise, action("clock"), "It is 12:30.", tools=[clock])).answer == "It is 12:30."
+
+
+@pytest.mark.parametrize("then", [[], [""], ["That is all."], ["Final Answer: We should use PostgreSQL."]])
+def test_a_short_answer_with_no_marker_stands(door, then):
+    assert (
+        door(scripted("We should use PostgreSQL.", *then, tools=[clock])).answer
+        == "We should use PostgreSQL."
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "tools"), [("Which city?", [clock]), ("Word " * 40, [clock]), ("Hello.", [])]
+)
+def test_one_that_asks_is_long_or_has_no_tool_to_promise_costs_no_second_call(text, tools):
+    agent = scripted(text, tools=tools)
+    assert (agent.run("Hi.").answer, len(agent.model.requests)) == (text.strip(), 1)

@@ -61,7 +61,12 @@ class Shop:
         events, calls = self.store.read(session)[1], self.calls()
         assert events[-1].answer == "Paid."
         for item in "abc":
-            assert (outcomes(events)[item], calls[item]) in [("ok", 1), ("unknown", 1), ("unknown", 0)]
+            assert (outcomes(events)[item], calls[item]) in [
+                ("ok", 1),
+                ("unknown", 1),
+                ("unknown", 0),
+                ("held", 0),
+            ]
 
 
 def outcomes(events):

@@ -1,0 +1,98 @@
+"""The one protocol for all that helps or restrains a model, and how the loop consults it."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from react.events import ApprovalNeeded, Call, Noted, Observed, Rejected, Replied
+from react.jobs import Job
+from react.needs import Delegate
+from react.parser import Actions, Final
+from react.run import Run
+from react.steps.approval import refusal_of
+from react.steps.feedback import clipped
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    fault: str
+    """Its name in the record."""
+    feedback: str = ""
+    """What the model is told."""
+    allowed: tuple[str, ...] | None = None
+    """After a held call, the only tools that the next grammar offers. A small model ignores mere feedback."""
+    question: str = ""
+    """In place of holding a call, put this to the user and wait for approval."""
+
+
+class Lever:
+    """Override the hooks that you need. All but `stops` may also be jobs, so as to ask the model.
+
+    One lever serves many runs at once, and a run may be resumed elsewhere, so its only state is `run`.
+    """
+
+    def stops(self, run: Run) -> bool:
+        """Before each model call. True ends the run as stuck."""
+        return False
+
+    def note(self, run: Run) -> Noted | Job[Noted | None] | None:
+        """Before each model call. A note rides on the newest observation."""
+        return None
+
+    def review(
+        self, run: Run, reply: Actions | Final
+    ) -> Objection | Final | Job[Objection | Final | None] | None:
+        """After a reply is read. An objection rejects it, and a `Final` takes its place."""
+        return None
+
+    def guard(self, run: Run, call: Call) -> Objection | Job[Objection | None] | None:
+        """Before each call that is not read-only, unless a person has approved it. An objection holds it."""
+        return None
+
+
+def should_stop(run: Run) -> bool:
+    return any(lever.stops(run) for lever in _levers(run))
+
+
+def add_notes(run: Run) -> Job[None]:
+    given = {note.kind for note in run.taken[-1].notes} if run.taken else set()  # before the run was resumed
+    for lever in _levers(run):
+        if (note := (yield from _result(lever.note(run)))) and note.kind not in given:
+            yield note
+
+
+def review(run: Run, replied: Replied, reply: Actions | Final) -> Job[Actions | Final | Rejected]:
+    for lever in _levers(run):
+        verdict = yield from _result(lever.review(run, reply))
+        if isinstance(verdict, Objection):
+            return Rejected(clipped(replied), verdict.fault, verdict.feedback)
+        reply = verdict or reply
+    return reply
+
+
+def guard(run: Run, call: Call) -> Job[Observed | ApprovalNeeded | None]:
+    tool = run.tools.get(call.tool)
+    if (
+        tool is None or tool.read_only or isinstance(tool.function, Delegate)
+    ):  # a sub-agent has its own levers
+        return None
+    if any(call.id in past for past in (run.started, run.waiting, run.decided)) or refusal_of(run, call):
+        return None
+    doubt = None
+    for lever in _levers(run):
+        objection = yield from _result(lever.guard(run, call))
+        if objection and not objection.question:
+            write = not run.is_lookup(call.tool)
+            return Observed(call, objection.feedback, "held", 0.0, write, objection.fault, objection.allowed)
+        doubt = doubt or objection
+    return ApprovalNeeded(call, doubt.question) if doubt else None
+
+
+def _levers(run: Run) -> list[Lever]:
+    return list(run.levers_for[run.small])
+
+
+def _result(hook: T | Job[T]) -> Job[T]:
+    return (yield from hook) if isinstance(hook, Generator) else hook

@@ -1,0 +1,37 @@
+"""The answer agrees with the record.
+
+A small model reports what it meant to do. Where a write that it tried did not go through, or its answer
+does not own to one that did, the engine has the last word.
+"""
+
+from dataclasses import replace
+
+from react.events import Observed
+from react.jobs import Job
+from react.levers.base import Lever
+from react.levers.checks import check, say_to_user
+from react.parser import Actions, Final
+from react.run import Run
+
+
+class Claims(Lever):
+    def review(self, run: Run, reply: Actions | Final) -> Job[Final | None]:
+        writes = [outcome for outcome in run.outcomes.values() if outcome.write]
+        if not (isinstance(reply, Final) and writes):
+            return None
+        done = [write for write in writes if write.status == "ok"]
+        undone = _undone(writes, done)
+        odds = yield from check(run, "claim", "answer", answer=reply.answer)
+        claims = odds.get("yes", 0.5)
+        record = say_to_user(run, "record", done=done, undone=undone)
+        if not done and claims > 0.5:
+            return replace(reply, answer=record)
+        if done and (undone or claims < 0.5):
+            return replace(reply, answer=f"{reply.answer}\n\n{record}")
+        return None
+
+
+def _undone(writes: list[Observed], done: list[Observed]) -> list[Observed]:
+    """The last try with each tool, unless it worked or only repeated one that had."""
+    last = {write.call.tool: write for write in writes if not (write.fault == "repeat" and done)}
+    return [write for write in last.values() if write.status != "ok"]

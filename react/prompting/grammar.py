@@ -1,0 +1,167 @@
+"""A GBNF grammar for the reply, built from the tools' schemas.
+
+It fixes the markers, the tool's name and the shape of its arguments. The thought and the answer stay free
+text, and what a schema says beyond shape (bounds, patterns) is left to the parser.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from react.schema.json_schema import (
+    Schema,
+    branches_of,
+    choices_of,
+    flatten,
+    is_among,
+    items_of,
+    json_type,
+    listed,
+    properties_of,
+    types_of,
+)
+from react.schema.output import schema_of
+from react.schema.signature import MAX_DEPTH, MAX_TYPES
+from react.tool import Tool
+
+# A thought has no tag, and no colon but in a time, so that no marker can hide in it. A model that is denied
+# what it wants to write makes needless calls or runs on, so there are three ways out at every step:
+# `no-action` before an answer, an `aside` on the answer's own line, and an `ending` after a call.
+_FORMAT = r"""
+gap ::= "\n" "\n"?
+thought ::= opening ([^\n\r:：<] | "< " | clock)+ gap
+clock ::= [0-2] [0-9] ":" [0-5] [0-9]
+aside ::= opening (letter | "\"" letter* "\"")+ (". " | "。")
+letter ::= [^\\\n\r:：<"`“{]
+text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
+no-action ::= "Action: " nothing gap ("Action Input: " ("None" | "N/A" | "{}") gap)?
+nothing ::= "None" | "none" | "N/A" | "No action" | "No action needed" | "No tool needed" | "无"
+ending ::= "Observation:" | "Thought:" | "Final Answer:"
+"""
+_JSON = r"""
+value ::= string | number | boolean | null | array | object
+string ::= "\"" ([^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""
+integer ::= "-"? ("0" | [1-9] [0-9]{0,30})
+number ::= integer ("." [0-9]{1,15})? ([eE] [-+]? [0-9]{1,2})?
+boolean ::= "true" | "false"
+null ::= "null"
+array ::= "[" (value (", " value)*)? "]"
+object ::= "{" (string ": " value (", " string ": " value)*)? "}"
+"""
+MAX_CALLS = 6
+
+
+def grammar_for(
+    tools: Iterable[Tool],
+    thought: bool = True,
+    output: Any = None,
+    may_answer: bool = True,
+    chinese: bool = False,
+) -> str:
+    """With no tools, only an answer can be written.
+
+    Args:
+        tools: Those that may be called.
+        thought: Whether the reply begins with one.
+        output: The type of a typed answer.
+        may_answer: False forces a call.
+        chinese: The thought must begin in Chinese.
+    """
+    rules = _Rules()
+    calls = [
+        _literal(f"{tool.name}\nAction Input: ") + f" {rules.arguments(tool.parameters)}" for tool in tools
+    ]
+    choices = ["actions"] * bool(calls) + ["answer"] * (may_answer or not calls)
+    if "answer" in choices:
+        choices.append("no-action answer")
+    answer = "text" if output is None else f'" " {rules.value(schema := schema_of(output), schema, 0)}'
+    reply = f"({' | '.join(choices)})"
+    if thought:
+        reply = f"(thought {reply}{' | aside answer' if 'answer' in choices else ''})"
+    lines = [f"root ::= gap? {reply}"]
+    # A small model that begins to think in English translates the names in its calls.
+    lines.append('opening ::= "Thought: "' + " [一-鿿《]" * chinese)
+    lines.append(f'answer ::= "Final Answer:" {answer}')
+    if calls:
+        lines.append(f"actions ::= call (gap call){{0,{MAX_CALLS - 1}}} (gap ending?)?")
+        lines.append(f'call ::= "Action: " ({" | ".join(calls)})')
+    return "\n".join([*lines, *rules.lines]) + _FORMAT + _JSON
+
+
+class _Rules:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self._names: dict[str, str] = {}
+        self._references: dict[tuple[int, int, str], str] = {}
+
+    def arguments(self, parameters: Schema) -> str:
+        self._references.clear()
+        schema = flatten(parameters) | {"type": "object", "nullable": False}
+        if schema.get("properties") == {}:  # here that means no arguments; further in, any object
+            schema.setdefault("additionalProperties", False)
+        expression = self._expression(schema, parameters, 0)
+        return f"({expression})" if " | " in expression else expression
+
+    def value(self, schema: Any, root: Schema, depth: int) -> str:
+        schema = flatten(schema, root)
+        if depth > MAX_DEPTH or len(self._references) > MAX_TYPES:
+            return "value"
+        if (key := (id(root), depth, repr(schema))) not in self._references:  # `$ref`s can multiply
+            self._references[key] = self._rule(self._expression(schema, root, depth + 1))
+        return self._references[key]
+
+    def _expression(self, schema: Schema, root: Schema, depth: int) -> str:
+        types = types_of(schema)
+        if choices := choices_of(schema):
+            choices = [choice for choice in choices if is_among(json_type(choice), types)] or choices
+            return " | ".join(_literal(json.dumps(choice, ensure_ascii=False)) for choice in choices)
+        options = list(branches_of(schema, root))
+        if not options and len(types) > 1:
+            options = [schema | {"type": name, "nullable": False} for name in types]
+        if options:
+            return " | ".join(self.value(option, root, depth) for option in options)
+        if types == ["object"] or (not types and (properties_of(schema) or listed(schema, "required"))):
+            return self._object(schema, root, depth)
+        if types in (["array"], []):
+            first, rest = items_of(schema)
+            if first:
+                items = ' ", " '.join(self.value(item, root, depth) for item in first)
+                return f'"[" {items} "]"'
+            if isinstance(rest, dict):
+                item = self.value(rest, root, depth)
+                return f'"[" ({item} (", " {item})*)? "]"'
+        return types[0] if types else "value"
+
+    def _object(self, schema: Schema, root: Schema, depth: int) -> str:
+        """Required fields in the schema's order, any of the optional ones, then any others that it allows."""
+        fields, names = properties_of(schema) or {}, listed(schema, "required")
+        others = bool(schema.get("patternProperties")) or schema.get("additionalProperties", not fields)
+        fields = fields | {name: others or {} for name in names if name not in fields}
+        if not fields and isinstance(others, bool):
+            return "object" if others else '"{}"'
+        required, optional = list[str](), list[str]()
+        for name, field in fields.items():
+            pair = f"{_literal(json.dumps(name, ensure_ascii=False) + ': ')} {self.value(field, root, depth)}"
+            (required if name in names else optional).append(pair)
+        rest, openings = "", []  # what may follow a field; the ways to begin when none is required
+        if others is not False:
+            pair = f'string ": " {self.value(others, root, depth)}'
+            rest = self._rule(f'(", " {pair})*')
+            openings.append(f"{pair} {rest}")
+        for pair in reversed(optional):
+            openings.append(f"{pair} {rest}")
+            rest = self._rule(f'(", " {pair})? {rest}')
+        members = ' ", " '.join(required) + f" {rest}" if required else f"({' | '.join(openings)})?"
+        return self._rule(f'"{{" {members} "}}"')
+
+    def _rule(self, expression: str) -> str:
+        if expression.isalpha():
+            return expression
+        if expression not in self._names:
+            self._names[expression] = f"r{len(self._names)}"
+            self.lines.append(f"{self._names[expression]} ::= {expression}")
+        return self._names[expression]
+
+
+def _literal(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

@@ -1,0 +1,27 @@
+import pytest
+
+from react import Agent
+from tests.support.doors import action, final, small
+
+ASK, CREDIT = "Credit 30 on ticket 12.", action("credit", ticket=12, amount=30)
+
+
+@pytest.mark.parametrize("call", [action("credit", ticket=12, amount=45.5), action("void", ticket=12)])
+def test_a_claim_of_a_write_that_was_held_or_failed_never_reaches_the_user(door, desk, call):
+    answer = door(Agent(small(call, final("All sorted!")), desk), ASK).answer
+    assert "sorted" not in answer and call.split()[1] in answer
+
+
+def test_a_write_that_the_answer_hides_is_told(door, desk):
+    model = small(CREDIT, final("Nothing was paid."), checks={"claim": "no"})
+    assert door(Agent(model, desk), ASK).answer.endswith('Done: credit {"ticket": 12, "amount": 30}.')
+
+
+def test_of_two_writes_the_one_that_failed_is_told(desk):
+    model = small(CREDIT, action("void", ticket=12), final("Both are done."))
+    assert "void" in Agent(model, desk).run(ASK).answer
+
+
+@pytest.mark.parametrize("first", [[], [CREDIT], [action("credit", ticket=12, amount=45.5)]])
+def test_an_answer_that_agrees_is_left_alone(desk, first):
+    assert Agent(small(*first, CREDIT, final("Paid.")), desk).run(ASK).answer == "Paid."
