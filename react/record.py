@@ -8,7 +8,19 @@ from typing import Any
 
 from react import writes
 from react.errors import ModelError, ReactError, SessionBusy, StoreError, UsageError
-from react.events import Asked, Completed, Delta, Event, Failed, Finished, Nested, Observed, Reset, Summarised
+from react.events import (
+    Asked,
+    Completed,
+    Delta,
+    Event,
+    Failed,
+    Finished,
+    Nested,
+    Observed,
+    Reset,
+    Started,
+    Summarised,
+)
 from react.jobs import Blocking, Job, T, serve
 from react.loop import loop
 from react.needs import RunAgent, through
@@ -34,9 +46,7 @@ def answer(run: Run, question: str | None) -> Job[None]:
             except StoreError:
                 if outcome := _outcome_of_write(run, need):
                     unsaved.append(need)
-                    yield Blocking(
-                        functools.partial(writes.append_late, run.store, run.session or "", outcome)
-                    )
+                    yield Blocking(functools.partial(_append_late, run.store, run.session or "", outcome))
                 raise
         return (yield need)
 
@@ -48,7 +58,7 @@ def answer(run: Run, question: str | None) -> Job[None]:
         error.events = (*run.events, *unsaved)
         raise
     finally:
-        writes.leave(run)
+        _leave_overdue(run)
 
 
 def load(run: Run) -> Job[None]:
@@ -155,6 +165,38 @@ def _outcome_of_write(run: Run, event: Event) -> Completed | None:
     if isinstance(event, Observed) and event.status in ("ok", "error") and event.call.id in run.unfinished:
         return Completed(event.call, event.text, event.status)
     return event if isinstance(event, Completed) else None
+
+
+def _leave_overdue(run: Run) -> None:
+    """The run is over. A write that outlasts it adds its outcome to the session by itself."""
+
+    def record(write: writes.Overdue) -> None:
+        try:
+            if run.session is not None and not write.future.cancelled():
+                _append_late(run.store, run.session, write.outcome(write.future.result))
+        finally:
+            writes.forget(write)
+
+    while run.overdue:
+        _, write = run.overdue.popitem()
+        write.future.add_done_callback(lambda _, write=write: record(write))
+
+
+def _append_late(store: Store, session: str, completed: Completed) -> None:
+    """Add it after whatever the session has gained since, unless that is no longer the write's session."""
+    while True:
+        try:
+            position, events = store.read(session)
+            if any(
+                isinstance(e, Started) and e.call.id == completed.call.id.partition("/")[0] for e in events
+            ):
+                store.append(session, position + len(events), [completed], events[-1].at)
+            return
+        except SessionBusy:
+            continue
+        except (StoreError, OSError) as error:
+            writes.log.warning("The outcome of %s could not be stored: %s", completed.call.tool, error)
+            return
 
 
 def _using(store: Store, action: Callable[[], T]) -> Job[T]:

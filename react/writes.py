@@ -4,7 +4,7 @@ import atexit
 import contextlib
 import logging
 import os
-import socket
+import platform
 import threading
 import time
 import zlib
@@ -13,11 +13,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from react.errors import SessionBusy, StoreError
 from react.events import Call, Completed, Started
 from react.jobs import Job, Sleep
 from react.run import Run
-from react.stores import Store
 
 LEAST_WAIT = 2.0  # seconds
 HUNG_AFTER = 10  # times its timeout
@@ -25,7 +23,7 @@ DEFAULT_TIMEOUT = 60.0
 POLL = 0.01
 
 log = logging.getLogger("react")
-_HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+_HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 
 
 @dataclass(eq=False)
@@ -82,42 +80,10 @@ def collect(run: Run) -> Job[None]:
             if not write.future.cancelled():
                 yield write.outcome(write.future.result)
         finally:
-            _forget(write)
+            forget(write)
 
 
-def leave(run: Run) -> None:
-    """The run is over. A write that outlasts it adds its outcome to the session by itself."""
-
-    def record(write: Overdue) -> None:
-        try:
-            if run.session is not None and not write.future.cancelled():
-                append_late(run.store, run.session, write.outcome(write.future.result))
-        finally:
-            _forget(write)
-
-    while run.overdue:
-        _, write = run.overdue.popitem()
-        write.future.add_done_callback(lambda _, write=write: record(write))
-
-
-def append_late(store: Store, session: str, completed: Completed) -> None:
-    """Add it after whatever the session has gained since, unless that is no longer the write's session."""
-    while True:
-        try:
-            position, events = store.read(session)
-            if any(
-                isinstance(e, Started) and e.call.id == completed.call.id.partition("/")[0] for e in events
-            ):
-                store.append(session, position + len(events), [completed], events[-1].at)
-            return
-        except SessionBusy:
-            continue
-        except (StoreError, OSError) as error:
-            log.warning("The outcome of %s could not be stored: %s", completed.call.tool, error)
-            return
-
-
-def _forget(write: Overdue) -> None:
+def forget(write: Overdue) -> None:
     _overdue.pop(write.call.id, None)
     write.recorded.set()
 

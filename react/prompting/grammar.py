@@ -24,13 +24,12 @@ from react.schema.output import schema_of
 from react.schema.signature import MAX_DEPTH, MAX_TYPES
 from react.tool import Tool
 
-# A thought has no tag, and no colon but in a time, so that no marker can hide in it. A model that is denied
+# A thought has no colon or tag, so that no marker can hide in it. A model that is denied
 # what it wants to write makes needless calls or runs on, so there are three ways out at every step:
 # `no-action` before an answer, an `aside` on the answer's own line, and an `ending` after a call.
 _FORMAT = r"""
 gap ::= "\n" "\n"?
-thought ::= opening ([^\n\r:：<] | "< " | clock)+ gap
-clock ::= [0-2] [0-9] ":" [0-5] [0-9]
+thought ::= opening ([^\n\r:：<] | "< ")+ gap
 aside ::= opening (letter | "\"" letter* "\"")+ (". " | "。")
 letter ::= [^\\\n\r:：<"`“{]
 text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*

@@ -16,7 +16,7 @@ ONLY_TIME = {"type": "allowed_tools", "allowed_tools": {"mode": "required", "too
 
 @pytest.mark.parametrize(("lang", "words"), [("en", "not accepted"), ("zh", "不能给出答案")])
 def test_required_rejects_an_answer_with_feedback(lang, words):
-    model = ScriptedModel(["Final Answer: Sunny.", "Sunny!", WEATHER])
+    model = ScriptedModel(["Final Answer: Sunny.", "Final Answer: Sunny!", WEATHER])
     with served(Agent(model, lang=lang)) as server:
         message = server.ask("Oslo?", tools=TOOLS, tool_choice="required").choices[0].message
     assert message.tool_calls[0].function.name == "weather"
