@@ -15,12 +15,11 @@ from react.errors import (
 from react.tool import Context, Tool, tool
 
 if TYPE_CHECKING:
-    from react.agent import Agent
+    from react.agent import Agent, Result
     from react.console import show
     from react.models.base import Prices
     from react.models.endpoint import Endpoint
     from react.parser import Actions, Final, Retry, parse
-    from react.result import Result
     from react.trace import load_trace, save_trace
 
 # Imported on first use, so that a program that only parses does not wait for the rest.
@@ -30,7 +29,7 @@ _HOMES = {
     "Endpoint": "models.endpoint",
     "Final": "parser",
     "Prices": "models.base",
-    "Result": "result",
+    "Result": "agent",
     "Retry": "parser",
     "load_trace": "trace",
     "parse": "parser",

@@ -1,30 +1,81 @@
-"""The front door: put a model, tools and settings together, and run them."""
+"""The front door: an agent, the parts that it is put together from, and the result of a run."""
 
+import copy
+import datetime
 import functools
-from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+import importlib
+from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from react.assembly import Assembly
-from react.drivers import asynchronous, blocking
+from react import drivers
 from react.errors import SessionBusy, UsageError
-from react.events import Asked, Event
+from react.events import Asked, Call, Event, Observed, Stop, Usage
 from react.jobs import Job
-from react.levers import Lever
+from react.levers import Lever, default_levers
+from react.levers.typed_answer import validated
 from react.messages import as_events
 from react.models.base import Model
+from react.models.resolve import resolve_model
+from react.prompting.prompt import Prompt
+from react.prompting.shortlist import Shortlist
+from react.prompting.templates import Templates
+from react.prompting.transcript import Transcript
 from react.record import answer, load
-from react.result import Result
-from react.run import Middleware, Run
+from react.run import Learned, Middleware, Run
+from react.schema.output import schema_of
 from react.settings import Settings
 from react.steps.approval import Approve, decisions
 from react.steps.model_call import stream_answer
-from react.stores import Store
+from react.stores import Store, open_store
+from react.stores.base import checked_name
 from react.subagent import SubAgent
-from react.tool import Context, Tool, ToolLike
+from react.tool import Context, Tool, ToolLike, by_name
 
 Question = str | Sequence[Mapping[str, Any]]
 Values = Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Result:
+    answer: str
+    """Empty when the model gave none."""
+    stop: Stop
+    usage: Usage
+    events: tuple[Event, ...] = field(repr=False)
+    pending: tuple[Call, ...] = ()
+    """The calls that wait for approval."""
+    output: Any = None
+    """The answer as the agent's `output` type."""
+    calls: tuple[Observed, ...] = ()
+    """The calls that ran, in order, each with its outcome. A sub-agent's are among them."""
+    run: Run | None = field(default=None, repr=False, compare=False)
+    """Kept only while the run can go on, so that it can be resumed without a session."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Result":
+        last, kind = run.finished, run.settings.output
+        assert last is not None
+        return cls(
+            last.answer,
+            last.stop,
+            last.usage,
+            tuple(run.events),
+            pending=tuple(copy.deepcopy(needed.call) for needed in run.waiting.values()),
+            output=validated(last.answer, kind)
+            if kind is not None and last.answer and not run.can_go_on
+            else None,
+            calls=tuple(outcome for outcome in run.outcomes.values() if outcome.ran),
+            run=run if run.can_go_on else None,
+        )
+
+    def __str__(self) -> str:
+        return self.answer
+
+    def _repr_html_(self) -> str:
+        """A notebook shows the run in the viewer."""
+        # By name, since the viewer is built on the engine, which must work without loading it.
+        return str(importlib.import_module("react.viewer").notebook_html(self.events))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +96,7 @@ class Agent(Settings):
         _ = self.assembly  # so that a mistake shows here, and not in the first run
 
     @functools.cached_property
-    def assembly(self) -> Assembly:
+    def assembly(self) -> "Assembly":
         """The model, tools and store as objects, however they were named."""
         return Assembly(
             self, self.model, self.summary_model, self.tools, self.store, self.middleware, self.levers
@@ -54,47 +105,47 @@ class Agent(Settings):
     def run(self, question: Question, *, session: str | None = None, context: Values = None) -> Result:
         """Answer a question, or a list of OpenAI-style messages. Only a `session` is remembered."""
         run, job = self._ask(question, session, context)
-        blocking.finish(job)
+        drivers.finish(job)
         return Result.of(run)
 
     async def arun(self, question: Question, *, session: str | None = None, context: Values = None) -> Result:
         run, job = self._ask(question, session, context)
-        await asynchronous.finish(job)
+        await drivers.afinish(job)
         return Result.of(run)
 
     def stream(
         self, question: Question, *, session: str | None = None, context: Values = None
     ) -> Generator[Event, None, None]:
         """Yield the events as they happen. The last one is `Finished`."""
-        return blocking.drive(self._ask(question, session, context, streaming=True)[1])
+        return drivers.drive(self._ask(question, session, context, streaming=True)[1])
 
     def astream(
         self, question: Question, *, session: str | None = None, context: Values = None
     ) -> AsyncGenerator[Event, None]:
-        return asynchronous.drive(self._ask(question, session, context, streaming=True)[1])
+        return drivers.adrive(self._ask(question, session, context, streaming=True)[1])
 
     def resume(self, session: str | Result, *, approve: Approve = None, context: Values = None) -> Result:
         """Go on with a run that was cut off or waits for approval. One that has ended is only returned."""
         run, job = self._resume(session, approve, context)
-        blocking.finish(job)
+        drivers.finish(job)
         return Result.of(run)
 
     async def aresume(
         self, session: str | Result, *, approve: Approve = None, context: Values = None
     ) -> Result:
         run, job = self._resume(session, approve, context)
-        await asynchronous.finish(job)
+        await drivers.afinish(job)
         return Result.of(run)
 
     def stream_resume(
         self, session: str | Result, *, approve: Approve = None, context: Values = None
     ) -> Generator[Event, None, None]:
-        return blocking.drive(self._resume(session, approve, context, streaming=True)[1])
+        return drivers.drive(self._resume(session, approve, context, streaming=True)[1])
 
     def astream_resume(
         self, session: str | Result, *, approve: Approve = None, context: Values = None
     ) -> AsyncGenerator[Event, None]:
-        return asynchronous.drive(self._resume(session, approve, context, streaming=True)[1])
+        return drivers.adrive(self._resume(session, approve, context, streaming=True)[1])
 
     def as_tool(self, name: str, description: str, *, approval: bool = False) -> Tool:
         """This agent as a tool of another. It counts toward that agent's caps and shares its context."""
@@ -160,3 +211,114 @@ class Agent(Settings):
                 run.resuming.release()
 
         return run, job()
+
+
+class Assembly:
+    """What all runs of one agent share."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model | str | None,
+        summary_model: Model | str | None,
+        tools: Iterable[ToolLike],
+        store: Store | str | None,
+        middleware: Sequence[Middleware],
+        levers: Sequence[Lever],
+    ) -> None:
+        if isinstance(tools, str) or not isinstance(tools, Iterable):
+            raise UsageError("tools must be a list, such as tools=[calculator].")
+        if not isinstance(middleware, Iterable):
+            raise UsageError("middleware must be a list of generator functions.")
+        if not (isinstance(levers, Sequence) and all(isinstance(lever, Lever) for lever in levers)):
+            raise UsageError("levers must be a list of instances of react.levers.Lever.")
+        if settings.output is not None:
+            schema_of(settings.output)
+        self.tools = by_name(tools)
+        self.templates = Templates(settings.lang, settings.prompts)
+        self.store = open_store(store)
+        self.model = _as_model(model)
+        self.summary_model = _as_model(summary_model or self.model)
+        helpers = [tool.function for tool in self.tools.values() if isinstance(tool.function, SubAgent)]
+        self.priced: bool = all([self.model.prices, self.summary_model.prices, *(h.priced for h in helpers)])
+        if settings.max_cost is not None and not self.priced:
+            raise UsageError("max_cost needs prices for every model: Endpoint(..., prices=Prices(...)).")
+        self.plain_settings = settings.plain() | {"typed": settings.output is not None}
+        self._settings, self._middleware = settings, tuple(middleware)
+        self._levers = {small: [*levers, *default_levers(settings, small)] for small in (False, True)}
+        self._learned = Learned()
+        self._prompt = functools.lru_cache(maxsize=16)(self._new_prompt)
+
+    def new_run(
+        self,
+        session: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        streaming: bool = False,
+        instructions: str = "",
+        own_history: bool = False,
+    ) -> Run:
+        """`instructions` add to the agent's own.
+
+        With `own_history`, the caller keeps the earlier turns and they are sent whole: a summary of them
+        would be paid for on every turn.
+        """
+        if session is not None:
+            checked_name(session)
+        if not isinstance(context, Mapping | None):
+            raise UsageError('context must be a dict, such as context={"user": 42}.')
+        settings = self._settings
+        memory = "all" if own_history else settings.memory
+        transcript = Transcript(
+            self.templates,
+            max_turns=settings.memory_turns if memory == "window" else None,
+            max_tokens=settings.memory_tokens if memory == "summary" else None,
+        )
+        instructions = "\n\n".join(filter(None, (settings.instructions, instructions)))
+        return Run(
+            settings,
+            self.plain_settings,
+            self.model,
+            self.summary_model,
+            self.tools,
+            self.templates,
+            functools.partial(self._prompt_for, instructions),
+            transcript,
+            self._levers,
+            self._middleware,
+            self._learned,
+            self.store,
+            session,
+            Context(context),
+            streaming,
+        )
+
+    def keep_instructions(self, run: Run) -> None:
+        """A run that was loaded goes on with the instructions that it began with, a system message's too."""
+        if run.events and isinstance(asked := run.events[0], Asked):
+            instructions = asked.settings.get("instructions", self._settings.instructions)
+            run.prompt_for = functools.partial(self._prompt_for, instructions)
+
+    def _prompt_for(self, instructions: str, question: str) -> Prompt:
+        limit = self._settings.max_tools
+        described = self._shortlist.nearest(question, limit) if limit and len(self.tools) > limit else None
+        return self._prompt(self._settings.today or datetime.date.today(), instructions, described)
+
+    def _new_prompt(
+        self, today: datetime.date, instructions: str, described: tuple[Tool, ...] | None
+    ) -> Prompt:
+        described = described or tuple(self.tools.values())
+        return Prompt(self._settings, self.templates, today, instructions, self.tools, described)
+
+    @functools.cached_property
+    def _shortlist(self) -> Shortlist:
+        return Shortlist(self.tools.values())
+
+
+def _as_model(model: Model | str | None) -> Model:
+    if model is None or isinstance(model, str):
+        return resolve_model(model)
+    if not isinstance(model, Model):
+        raise UsageError(
+            f'The model must be an Endpoint or a name such as "local", not a {type(model).__name__}.'
+        )
+    return model

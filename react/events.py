@@ -223,3 +223,8 @@ class Delta(Event):
 @dataclass(frozen=True, slots=True)
 class Reset(Event):
     """The answer deltas so far were not the answer after all. Streamed, never stored."""
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which no stored event or request can hold."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -8,9 +8,11 @@ from collections.abc import AsyncGenerator, Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from react.errors import UsageError
 from react.events import Event
 
 T = TypeVar("T")
+Need = TypeVar("Need")
 Job = Generator[Any, Any, T]
 
 
@@ -104,6 +106,27 @@ def serve(job: Job[T], handle: Callable[[Any], Job[Any]]) -> Job[T]:
 def pass_on(need: Any) -> Job[Any]:
     """For a handler of `serve`: leave this need to whoever runs the outer job."""
     return (yield need)
+
+
+def through(
+    middleware: Sequence[Callable[[Any], Job[Any]]],
+    need: Need,
+    perform: Callable[[Need], Job[T]],
+    trail: list[Need] | None = None,
+) -> Job[T]:
+    """Pass `need` through the middleware, first to last, to `perform`. `trail` gets each form it takes."""
+    if trail is not None:
+        trail.append(need)
+    if not middleware:
+        return perform(need)
+
+    def handle(inner: Any) -> Job[Any]:
+        return through(middleware[1:], inner, perform, trail) if type(inner) is type(need) else pass_on(inner)
+
+    job = middleware[0](need)
+    if not isinstance(job, Generator):
+        raise UsageError(f"Middleware must be a generator function that yields its need: {middleware[0]!r}.")
+    return serve(job, handle)
 
 
 def side_by_side(jobs: Sequence[Job[None]]) -> Job[None]:

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from react.errors import UsageError
-from react.events import Asked, Call, Event, Finished, Observed, Planned
-from react.text.escaping import encodable
+from react.events import Asked, Call, Event, Finished, Observed, Planned, encodable
 
 
 def as_events(messages: Sequence[Mapping[str, Any]]) -> tuple[str, list[Event]]:

@@ -11,16 +11,16 @@ returns the result:
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from react.errors import UsageError
 from react.events import Call, Purpose
-from react.jobs import Job, T, pass_on, serve
+from react.jobs import Job
 from react.models.base import Model, Request
 from react.prompting.prompt import Prompt
-from react.run import Middleware, Run
+from react.run import Run
 from react.tool import Tool, ToolLike, by_name
 
 
@@ -71,32 +71,11 @@ class CallTool:
     run: Run
 
 
+Need = TypeVar("Need", RunAgent, CallModel, CallTool)
+
+
 class Delegate(ABC):
     """A tool's function that is a job of its own, as a sub-agent is."""
 
     @abstractmethod
     def __call__(self, need: CallTool) -> Job[Any]: ...
-
-
-Need = TypeVar("Need", RunAgent, CallModel, CallTool)
-
-
-def through(
-    middleware: Sequence[Middleware],
-    need: Need,
-    perform: Callable[[Need], Job[T]],
-    trail: list[Need] | None = None,
-) -> Job[T]:
-    """Pass `need` through the middleware, first to last, to `perform`. `trail` gets each form it takes."""
-    if trail is not None:
-        trail.append(need)
-    if not middleware:
-        return perform(need)
-
-    def handle(inner: Any) -> Job[Any]:
-        return through(middleware[1:], inner, perform, trail) if type(inner) is type(need) else pass_on(inner)
-
-    job = middleware[0](need)
-    if not isinstance(job, Generator):
-        raise UsageError(f"Middleware must be a generator function that yields its need: {middleware[0]!r}.")
-    return serve(job, handle)

@@ -20,16 +20,16 @@ from react.events import (
     Reset,
     Started,
     Summarised,
+    encodable,
 )
-from react.jobs import Blocking, Job, T, serve
+from react.jobs import Blocking, Job, T, serve, through
 from react.loop import loop
-from react.needs import RunAgent, through
+from react.needs import RunAgent
 from react.run import Run
 from react.steps.approval import refusal_of, refuse_waiting
 from react.steps.model_call import stream_answer
 from react.steps.tool_call import not_run
 from react.stores import InProcessStore, Store
-from react.text.escaping import encodable
 
 FIRST_READ = 256  # events
 
@@ -97,8 +97,8 @@ def _whole_run(run: Run, question: str | None) -> Job[None]:
         nonlocal begun
         yield from _close_unfinished(run)
         prompt = run.prompt_for(question)
-        settings = run.settings.plain() | {"instructions": prompt.instructions, "today": str(prompt.today)}
-        settings |= {"typed": run.settings.output is not None, "context": sorted(map(str, run.context))}
+        settings = {**run.plain_settings, "instructions": prompt.instructions, "today": str(prompt.today)}
+        settings["context"] = sorted(map(str, run.context))
         yield Asked(encodable(question), prompt.specs, settings)
         begun = True
 

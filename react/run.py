@@ -62,6 +62,8 @@ class Learned:
 @dataclass(eq=False, repr=False)
 class Run:
     settings: Settings
+    plain_settings: Mapping[str, Any]
+    """Those that a record can hold."""
     model: Model
     summary_model: Model
     tools: Mapping[str, Tool]

@@ -9,10 +9,11 @@ import click
 from react import parser
 from react.cli.options import lang_option
 from react.errors import UsageError
+from react.events import encodable
 from react.models.base import CUT_OFF
 from react.parser.outcome import as_label
 from react.parser.reply import index
-from react.text.escaping import encodable, printable
+from react.text.escaping import printable
 from react.text.files import read_rows, read_text
 from react.tool import Tool, by_name
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from react.agent import Agent
+from react.agent import Agent, Result
 from react.cli.options import json_object
 from react.console import Printer
 from react.errors import UsageError
@@ -29,7 +29,6 @@ from react.events import (
     Reset,
     Usage,
 )
-from react.result import Result
 from react.steps.approval import Verdict
 from react.text.escaping import printable
 

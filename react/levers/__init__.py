@@ -7,6 +7,7 @@ them, and `examples.py` picks saved runs for it to learn from.
 from react.levers.base import Lever, Objection
 from react.levers.claims import Claims
 from react.levers.intent import Intent
+from react.levers.lookups import Lookups
 from react.levers.reminder import Reminder
 from react.levers.repeats import Repeats
 from react.levers.sources import Sources
@@ -20,6 +21,7 @@ def default_levers(settings: Settings, small: bool) -> list[Lever]:
     """In the order in which they are heard."""
     wanted = {
         TypedAnswer: settings.output is not None,
+        Lookups: small and (settings.check_intent or settings.check_sources),
         Repeats: settings.check_repeats,
         Intent: settings.check_intent,
         Sources: settings.check_sources,

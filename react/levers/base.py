@@ -8,6 +8,7 @@ from react.events import ApprovalNeeded, Call, Noted, Observed, Rejected, Replie
 from react.jobs import Job
 from react.needs import Delegate
 from react.parser import Actions, Final
+from react.prompting.templates import Templates, is_chinese
 from react.run import Run
 from react.steps.approval import refusal_of
 from react.steps.feedback import clipped
@@ -50,6 +51,17 @@ class Lever:
     def guard(self, run: Run, call: Call) -> Objection | Job[Objection | None] | None:
         """Before each call that is not read-only, unless a person has approved it. An objection holds it."""
         return None
+
+
+def say_to_user(run: Run, template: str, /, **values: object) -> str:
+    templates = Templates("zh", run.settings.prompts) if is_chinese(run.root.question) else run.templates
+    return templates.render(f"user/{template}", **values)
+
+
+def held_before(run: Run, call: Call, fault: str) -> bool:
+    """Whether the model makes this call again after it was told why it was held."""
+    this_reply = {observed.call.id for observed in run.taken[-1].observed}
+    return any(o.fault == fault and o.call.id not in this_reply for o in run.outcomes_like(call))
 
 
 def should_stop(run: Run) -> bool:

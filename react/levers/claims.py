@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from react.events import Observed
 from react.jobs import Job
-from react.levers.base import Lever
-from react.levers.checks import check, say_to_user
+from react.levers.base import Lever, say_to_user
+from react.levers.checks import check
 from react.parser import Actions, Final
 from react.run import Run
 

@@ -8,8 +8,8 @@ import regex
 
 from react.events import Asked, Call, Observed
 from react.jobs import Job
-from react.levers.base import Lever, Objection
-from react.levers.checks import check, held_before, only_reads, say_to_user
+from react.levers.base import Lever, Objection, held_before, say_to_user
+from react.levers.checks import check
 from react.run import Run
 from react.steps.approval import undecided
 
@@ -23,7 +23,7 @@ _PASSAGE = regex.compile(r'(?:[^"\\]|\\.)++(?!": )')  # a result's text, or a va
 
 class Intent(Lever):
     def guard(self, run: Run, call: Call) -> Job[Objection | None]:
-        if (yield from only_reads(run, call.tool)):
+        if run.is_lookup(call.tool):
             return None
         suspect = _a_result_calls_for(run, call)
         if not run.small and (not suspect or undecided(run, call)):

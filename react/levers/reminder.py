@@ -11,7 +11,7 @@ import regex
 from react.events import Call, Noted, Observed
 from react.jobs import Job
 from react.levers.base import Lever
-from react.levers.checks import only_reads
+from react.levers.lookups import only_reads
 from react.prompting.shortlist import stems
 from react.run import Run
 from react.tool import Tool

@@ -7,9 +7,7 @@ capable model quotes a code that it was given, which a confused one does not thi
 import zlib
 
 from react.events import Call, Noted, Observed, Planned
-from react.jobs import Job
-from react.levers.base import Lever, Objection
-from react.levers.checks import held_before, only_reads, say_to_user
+from react.levers.base import Lever, Objection, held_before, say_to_user
 from react.run import Run, Step
 from react.text.numbers import numerals
 
@@ -30,12 +28,12 @@ class Repeats(Lever):
             "repeat", run.templates.render("repeat", tool=call.tool, times=idle, code=_code(run, call))
         )
 
-    def guard(self, run: Run, call: Call) -> Job[Objection | None]:
+    def guard(self, run: Run, call: Call) -> Objection | None:
         earlier = _earlier_runs(run, call)
         if not earlier or _is_meant(run, run.taken[-1], call):
             return None
         last = earlier[-1]
-        if (yield from only_reads(run, call.tool)) and (last.status != "ok" or _wrote_since(run, last)):
+        if run.is_lookup(call.tool) and (last.status != "ok" or _wrote_since(run, last)):
             return None
         counted = last.status == "ok" and _may_be_counted(run, call, len(earlier))
         if counted and (run.small or held_before(run, call, "repeat")):

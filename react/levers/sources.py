@@ -14,8 +14,9 @@ import regex
 
 from react.events import Asked, Call, Completed, Finished, Observed, Summarised
 from react.jobs import Job
-from react.levers.base import Lever, Objection
-from react.levers.checks import check, held_before, lookups, only_reads, say_to_user
+from react.levers.base import Lever, Objection, held_before, say_to_user
+from react.levers.checks import check
+from react.levers.lookups import lookups
 from react.run import Run
 from react.schema.signature import descriptions
 from react.steps.approval import undecided
@@ -39,7 +40,7 @@ _WORD = regex.compile(r"\p{Han}|[^\W\d_]++")
 
 class Sources(Lever):
     def guard(self, run: Run, call: Call) -> Job[Objection | None]:
-        if (yield from only_reads(run, call.tool)) or (undecided(run, call) and not run.small):
+        if run.is_lookup(call.tool) or (undecided(run, call) and not run.small):
             return None
         if not (found := (yield from _first_unsourced(run, call))):
             return None

@@ -4,10 +4,9 @@ import json
 from typing import Any
 from urllib.parse import urlsplit
 
-from react.events import Usage
+from react.events import Usage, encodable
 from react.models.base import Model, Reply
 from react.needs import CallModel, CallTool, RunAgent
-from react.text.escaping import encodable
 from react.tool import as_text
 
 Attributes = dict[str, str | int | float | list[str]]

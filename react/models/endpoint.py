@@ -9,7 +9,7 @@ from contextlib import aclosing, closing
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from react.drivers import asynchronous, blocking
+from react import drivers
 from react.errors import ContextOverflow, ModelError, OutOfTime, UsageError
 from react.jobs import Complete, Job
 from react.models.base import Chunk, Model, Piece, Prices, Profile, Reply, Request, Restart
@@ -112,12 +112,12 @@ class Endpoint:
         self._server.window = tokens
 
     def complete(self, request: Request) -> Generator[Piece, None, None]:
-        with closing(blocking.drive(self._job(request))) as outputs:
+        with closing(drivers.drive(self._job(request))) as outputs:
             for output in outputs:
                 yield cast(Output, output).piece
 
     async def acomplete(self, request: Request) -> AsyncGenerator[Piece, None]:
-        async with aclosing(asynchronous.drive(self._job(request))) as outputs:
+        async with aclosing(drivers.adrive(self._job(request))) as outputs:
             async for output in outputs:
                 yield cast(Output, output).piece
 

@@ -22,8 +22,8 @@ from typing import Any
 import httpx2
 import openai
 
+from react.events import encodable
 from react.models.request import HttpRequest
-from react.text.escaping import encodable
 
 CONNECT_SECONDS = 10.0
 POOL_SIZE = 16  # requests at once. With 1,000 in one pool, each costs three times the CPU.

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from react.drivers import blocking
+from react import drivers
 from react.errors import ModelError, UsageError
 from react.models.base import Model
 from react.models.endpoint import Endpoint
@@ -62,7 +62,7 @@ def _is_local(name: str) -> bool:
 
 def _only_model(address: Address) -> str:
     listing = Response(HttpRequest(address, address.models, deadline=time.monotonic() + 10))
-    blocking.finish(listing.fetch())
+    drivers.finish(listing.fetch())
     if not listing.status:
         raise ModelError(f"{address} {UNREACHABLE}.")
     if (error := ApiError(listing.status, "")).kind == "key":

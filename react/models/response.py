@@ -9,13 +9,12 @@ from typing import Any
 
 import regex
 
-from react.events import Event, Usage
+from react.events import Event, Usage, encodable
 from react.jobs import Complete, Job
 from react.models.base import CUT_OFF, Chunk, Piece
 from react.models.errors import ApiError, count, dig, items, load, read_error
 from react.models.request import HttpRequest
 from react.parser.markers import ACTION, CALL_OPEN, FINAL_ANSWER, OBSERVATION
-from react.text.escaping import encodable
 
 MAX_BYTES = 64 * 2**20
 LINGER = 0.2  # seconds to wait after [DONE] for the end of the response, which keeps its connection usable

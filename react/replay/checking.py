@@ -11,8 +11,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, TypeGuard, get_args
 
+from react import drivers
 from react.agent import Agent
-from react.drivers import blocking
 from react.errors import ContextOverflow, UsageError
 from react.events import (
     Checked,
@@ -101,7 +101,7 @@ class _Player:
         def job() -> Job[None]:
             yield (yield from loop(self._run))
 
-        with closing(blocking.drive(job())) as decisions:
+        with closing(drivers.drive(job())) as decisions:
             for decided in (event for event in decisions if not isinstance(event, Checked)):
                 if _is_advice(decided) and _deed(decided) != _deed(self._ahead[0]):
                     self._reworded("note", "", decided.text)

@@ -4,16 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from react.agent import Agent, Values
+from react.agent import Agent, Result, Values
 from react.errors import UsageError
-from react.events import Asked, Event, Noted, Observed, Rejected, Replied
+from react.events import Asked, Event, Noted, Observed, Rejected, Replied, encodable
 from react.jobs import Job
 from react.models.base import Reply
 from react.needs import CallModel
 from react.replay.runs import asked, is_step, restore, split_runs
-from react.result import Result
 from react.run import Middleware
-from react.text.escaping import encodable
 
 
 def fork(

@@ -9,10 +9,9 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
-from react.agent import Agent
+from react.agent import Agent, Result
 from react.console import STOPS
 from react.events import Asked, Call, Event, Observed, Planned, Started
-from react.result import Result
 from react.server.offer import Offer
 from react.server.request import ChatRequest, Function
 from react.server.response import Completion, Failure, invalid

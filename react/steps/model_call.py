@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from react.errors import OutOfTime, UsageError
-from react.events import Delta, Event, Message, Purpose, Replied, Reset, Usage
-from react.jobs import Complete, Job
+from react.events import Delta, Event, Message, Purpose, Replied, Reset, Usage, encodable
+from react.jobs import Complete, Job, through
 from react.models.base import Chunk, Model, Prefill, Profile, Reply, Request
-from react.needs import CallModel, through
+from react.needs import CallModel
 from react.parser import Outcome, ReplyStream
 from react.parser.markers import OBSERVATION
 from react.run import Run
-from react.text.escaping import encodable
 from react.text.tokens import count_messages, count_tokens
 from react.tool import Tool
 

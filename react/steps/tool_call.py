@@ -11,15 +11,15 @@ from pydantic import ValidationError
 
 from react import writes
 from react.errors import StoreError, ToolError
-from react.events import Call, Completed, Observed, Started, Status
-from react.jobs import Abandoned, Invoke, Job, side_by_side
-from react.needs import CallTool, Delegate, through
+from react.events import Call, Completed, Observed, Started, Status, encodable
+from react.jobs import Abandoned, Invoke, Job, side_by_side, through
+from react.needs import CallTool, Delegate
 from react.prompting.templates import current_templates
 from react.run import Run
 from react.schema.output import problems
 from react.schema.signature import signature
 from react.steps.approval import Suspended, refusal_of, seek_approval, undecided
-from react.text.escaping import encodable, without_secrets
+from react.text.escaping import without_secrets
 from react.text.tokens import head
 from react.tool import Tool, as_text, read_out
 

@@ -18,11 +18,6 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which no request, file or database can hold."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def without_secrets(text: str) -> str:
     """For an error message, which often quotes a URL or a header: blank out what is or looks like a key."""
     for name, value in os.environ.items():

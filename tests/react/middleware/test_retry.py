@@ -30,7 +30,7 @@ def test_the_model_sees_only_the_last_attempt(door):
 
 def test_pauses_double_up_to_a_limit_and_the_last_error_is_told(monkeypatch):
     pauses = []
-    monkeypatch.setattr("react.drivers.blocking.time", SimpleNamespace(sleep=pauses.append))
+    monkeypatch.setattr("react.drivers.time", SimpleNamespace(sleep=pauses.append))
     agent, _ = flaky(*map(OSError, "abcde"), middleware=[retry_tools(5, delay=10)])
     (observed,) = Door("run")(agent).all(Observed)
     assert "OSError: e" in observed.text
