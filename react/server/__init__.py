@@ -3,11 +3,10 @@
 hosting   listens on a port
 app       the routes; `access` says who gets in
 service   answers a request with a run
-offer     the agent for a client's tools
-terms     holds the run to what the request asked for
+agent     the agent for a request's tools and format; `levers` hold its replies to them
 retries   keeps a request that is sent again from writing again
 steps     keeps the steps that a client does not see
-request   reads a request; `schemas` checks its tools
+request   reads a request, and checks its schemas
 response  writes a completion or an error
 """
 

@@ -2,13 +2,22 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from react.errors import ReactError
+from react.schema.json_schema import Schema, flatten
+from react.schema.signature import MAX_DEPTH
 from react.server.response import Failure, invalid
 
 MAX_MESSAGES, MAX_TOOLS = 4096, 512
+MAX_SCHEMA_VALUES = 100_000  # with every `$ref` written out, as the prompt needs them
+MAX_SCHEMA_DEPTH = 64
+
 # Fields that would change the reply and are not supported, each with the values that ask for nothing.
 _UNSUPPORTED: dict[str, tuple[Any, ...]] = {
     "n": (1,),
@@ -29,6 +38,12 @@ class Function(BaseModel):
     name: str = Field(pattern=r"^[\w.:/-]{1,128}$")
     description: str | None = None
     parameters: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _has_named_parameters(self) -> "Function":
+        if not isinstance((self.parameters or {}).get("properties") or {}, dict):
+            raise ValueError("this is not a valid JSON Schema, since properties is not an object")
+        return self
 
 
 class ClientTool(BaseModel):
@@ -142,3 +157,31 @@ class ChatRequest(BaseModel, extra="allow"):
         if mode == "required" and not names:
             raise invalid("tool_choice", "tool_choice asks for a call, but there are no tools.")
         return [function for name, function in functions.items() if name in names], mode == "required"
+
+
+@contextmanager
+def checking(param: str, schemas: Iterable[Schema]) -> Iterator[None]:
+    """The engine trusts a schema, so refuse those that are too large, and any that make the block fail."""
+    depths = (depth for schema in schemas for depth in _depths(schema, schema, 0, ()))
+    try:
+        for count, depth in enumerate(islice(depths, MAX_SCHEMA_VALUES + 1)):
+            if count == MAX_SCHEMA_VALUES or depth > MAX_SCHEMA_DEPTH:
+                raise invalid(param, f"{param}: the JSON Schema is too large or too deeply nested.")
+        yield
+    except ReactError:  # such as a broken template, which is no fault of the schema
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise invalid(param, f"{param}: this is not a valid JSON Schema ({error}).") from error
+
+
+def _depths(value: Any, root: Schema, depth: int, followed: tuple[Any, ...]) -> Iterator[int]:
+    """The depth of each value. A few lines of `$ref` can stand for millions."""
+    yield depth
+    if isinstance(value, dict):
+        target = value.get("$ref")
+        if isinstance(target, str) and target not in followed and len(followed) <= MAX_DEPTH:
+            yield from _depths(flatten({"$ref": target}, root), root, depth, (*followed, target))
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _depths(inner, root, depth + 1, followed)

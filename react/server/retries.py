@@ -9,19 +9,13 @@ import asyncio
 import hashlib
 import threading
 import time
-from collections.abc import Iterable
-from contextvars import ContextVar
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import dropwhile
-from typing import Any
 
 from pydantic import TypeAdapter
 
 from react.errors import SessionBusy
-from react.events import Event, Noted, Observed, Replied, Started
-from react.jobs import Blocking, Job
-from react.needs import CallTool
-from react.run import Run
+from react.events import Event, Noted
 from react.server.response import Completion, Failure
 from react.stores import Store
 
@@ -53,7 +47,6 @@ class Record:
         self._name = f"served-requests/{sender.caller}/{key or digest}"
         self.retrying = sender.retrying or bool(key)
         self.events: list[Event] = []
-        self.run: Run | None = None
         self._saved = 0
         """How many of the run's steps are in `events`."""
         self._saving, self._ended = threading.Lock(), asyncio.Event()
@@ -94,10 +87,9 @@ class Record:
         if self._writers.setdefault(self._name, self) is not self:
             raise Overtaken("Another attempt at this request is under way.")
 
-    def save(self, *more: Event) -> None:
-        """Append the run's new steps. A thread of a cancelled run may still be at it."""
+    def save(self, steps: Sequence[Event], *more: Event) -> None:
+        """Append those of the run's steps that are new. A thread of a cancelled run may still be at it."""
         with self._saving:
-            steps = own_steps(self.run.events if self.run else ())
             opening = [] if self.events else [Noted("request", self._digest)]
             if new := [*opening, *steps[self._saved :], *more]:
                 try:
@@ -106,41 +98,21 @@ class Record:
                     )
                 except SessionBusy:
                     raise Overtaken("Another attempt at this request is under way.") from None
-                self.events, self._saved = self.events + new, len(steps)
+                self.events, self._saved = self.events + new, max(self._saved, len(steps))
 
-    async def close(self, response: Completion | None) -> None:
+    async def close(self, steps: Sequence[Event], response: Completion | None) -> None:
         """`response` is about to be sent. A request that wrote nothing leaves no record."""
         try:
-            if self.events and self.run and self._writers.get(self._name) is self:
+            if self.events and self._writers.get(self._name) is self:
                 more = [Noted("response", _COMPLETION.dump_json(response).decode())] if response else []
-                saving = asyncio.ensure_future(asyncio.to_thread(self.save, *more))
+                saving = asyncio.ensure_future(asyncio.to_thread(self.save, steps, *more))
                 try:
                     await asyncio.shield(saving)
                 except asyncio.CancelledError:  # the client has left at the last moment
                     await saving
-                    await asyncio.to_thread(self.save, Noted("unsent", ""))
+                    await asyncio.to_thread(self.save, steps, Noted("unsent", ""))
                     raise
         finally:
             if self._writers.get(self._name) is self:
                 del self._writers[self._name]
             self._ended.set()
-
-
-current_record: ContextVar[Record | None] = ContextVar("record", default=None)
-"""Each request is a task of its own, so one agent can serve many."""
-
-
-def record_writes(need: Any) -> Job[Any]:
-    """Middleware. From the first write on, the record is brought up to date before anything more is done."""
-    if record := current_record.get():
-        record.run = record.run or need.run
-        if record.events or (isinstance(need, CallTool) and not need.tool.read_only):
-            record.hold()
-            yield Blocking(record.save)
-    return (yield need)
-
-
-def own_steps(events: Iterable[Event]) -> list[Event]:
-    """What comes before the model's first reply is the history that the run was given."""
-    since = dropwhile(lambda event: not isinstance(event, Replied), events)
-    return [event for event in since if isinstance(event, Started | Observed)]

@@ -11,59 +11,43 @@ from typing import Any
 
 from react.agent import Agent, Result
 from react.console import STOPS
-from react.events import Asked, Call, Event, Observed, Planned, Started
-from react.server.offer import Offer
+from react.events import Asked, Event, Observed, Planned
+from react.parser import Retry, parse
+from react.server.agent import Attempt, agent_for, current_attempt
 from react.server.request import ChatRequest, Function
 from react.server.response import Completion, Failure, invalid
-from react.server.retries import (
-    KEY_SECONDS,
-    Overtaken,
-    Record,
-    Sender,
-    current_record,
-    own_steps,
-    record_writes,
-)
-from react.server.steps import HiddenSteps, as_messages, call_id
-from react.server.terms import Terms, current_terms, keep_terms
+from react.server.retries import KEY_SECONDS, Overtaken, Record, Sender
+from react.server.steps import HiddenSteps, as_messages, call_id, outcomes
 from react.stores import InProcessStore
 
-KEPT_OFFERS = 64
+KEPT_AGENTS = 64  # each with its prompt and grammar
 
 
 class Service:
     def __init__(self, agent: Agent, context: Mapping[str, Any] | None, several_keys: bool) -> None:
-        parts = agent.assembly
-        self._context, self._several_keys = dict(context or {}), several_keys
-        self._keeps_sessions = agent.store is not None
-        self._store = parts.store if self._keeps_sessions else InProcessStore(KEY_SECONDS)
-        self._agent = replace(
-            agent,
-            model=parts.model,
-            summary_model=parts.summary_model,
-            store=parts.store,
-            middleware=[record_writes, *agent.middleware],
-        )
-        self._has_writes = not all(tool.read_only for tool in parts.tools.values())
+        self._base, self._context, self._several_keys = agent, dict(context or {}), several_keys
+        self._store = InProcessStore(KEY_SECONDS) if agent.store is None else agent.assembly.store
+        self._has_writes = not all(tool.read_only for tool in agent.assembly.tools.values())
         self._hidden = HiddenSteps(self._store, self._has_writes)
         self._writers: dict[str, Record] = {}
-        self._offer = functools.lru_cache(KEPT_OFFERS)(self._new_offer)
-        self._offer("[]", False)  # so that a mistake in the agent shows now, and is not blamed on a client
+        self._unknown = agent.assembly.templates.render("interrupted", started=True)
+        self._agent = functools.lru_cache(KEPT_AGENTS)(self._new_agent)
+        self._agent("[[], false, null]")  # so that a mistake in it shows now, and is not blamed on a client
 
     async def complete(self, chat: ChatRequest, sender: Sender) -> Completion:
         if not self._has_writes:
-            return await self._run(chat, sender.caller, ())
+            return await self._answer(_attempt(chat, None), sender.caller)
         with suppress(Overtaken):
-            return await self._attempt(chat, sender)
-        return await self._attempt(chat, replace(sender, retrying=True))
+            return await self._answer_once(chat, sender)
+        return await self._answer_once(chat, replace(sender, retrying=True))
 
     async def turn_away(self, chat: ChatRequest, sender: Sender) -> None:
         """This request will come back as a retry, which must not get the answer to an earlier one like it."""
         if self._has_writes:
             await Record(self._store, self._writers, sender, chat.digest).load()
 
-    async def _attempt(self, chat: ChatRequest, sender: Sender) -> Completion:
-        current_record.set(record := Record(self._store, self._writers, sender, chat.digest))
+    async def _answer_once(self, chat: ChatRequest, sender: Sender) -> Completion:
+        attempt = _attempt(chat, record := Record(self._store, self._writers, sender, chat.digest))
         session, response = self._session(chat, sender.caller), None
         await record.wait()
         try:
@@ -78,55 +62,53 @@ class Service:
                         409, "session_busy", "This request has run in part, and its session has moved on."
                     )
                 await record.clear()
-            response = await self._run(chat, sender.caller, record.events)
+            response = await self._answer(attempt, sender.caller)
             return response
         finally:
-            await record.close(response)
+            await record.close(attempt.steps, response)
 
-    async def _run(self, chat: ChatRequest, caller: str, earlier: Sequence[Event]) -> Completion:
-        """`earlier` is the record of attempts that ended without a response."""
-        functions, must_call = chat.chosen_tools()
-        offer = self._offer(json.dumps([vars(function) for function in functions]), must_call)
-        current_terms.set(terms := Terms(chat, offer))
-        context = self._context | ({"api_key_id": caller} if self._several_keys else {})
-        session, steps = self._session(chat, caller), self._outcomes(earlier)
-        if session and earlier:
-            result = await offer.agent.aresume(session, context=context)
-        else:
-            messages = await self._hidden.restore(caller, chat) + as_messages(steps)
-            if terms.instructions:
-                messages.append({"role": "system", "content": terms.instructions})
-            result = await offer.agent.arun(messages, session=session, context=context)
-
-        steps += self._outcomes(own_steps(result.events))
-        wrote = bool((record := current_record.get()) and record.events)
-        if result.pending:
-            calls = _to_hand_over(result, offer)[: None if chat.parallel_tool_calls else 1]
+    async def _answer(self, attempt: Attempt, caller: str) -> Completion:
+        chat, record = attempt.chat, attempt.record
+        earlier = outcomes(record.events if record else (), self._unknown)
+        result = await self._run(attempt, caller, earlier)
+        steps, wrote = earlier + outcomes(attempt.steps, self._unknown), bool(record and record.events)
+        if calls := attempt.handed_over:
             thought = next(event.thought for event in reversed(result.events) if isinstance(event, Planned))
             first = await self._hidden.keep_for_call(caller, steps, wrote, thought)
             calls = [replace(call, id=call_id() if index else first) for index, call in enumerate(calls)]
             return Completion(None, "tool_calls", result.usage, calls)
-        if not (result.answer or terms.cut_short):
+        if attempt.cut:
+            read = parse(attempt.cut.text, {}, truncated=True)
+            answer = read.text.strip() if isinstance(read, Retry) and read.fault == "cut_off_answer" else ""
+        elif not (answer := result.answer):
             message = f"The agent stopped without an answer: {STOPS[result.stop]}."
             raise Failure(504 if result.stop == "timeout" else 422, result.stop, message)
-        answer = _up_to(chat.stop, result.answer)
-        if wrote and not session:
+        answer = _up_to(chat.stop, answer)
+        if wrote and chat.session is None:
             await self._hidden.keep_for_answer(caller, steps, chat, answer)
-        return Completion(answer, "stop" if result.stop == "answer" else "length", result.usage)
+        return Completion(answer, "stop" if result.stop in ("answer", "approval") else "length", result.usage)
 
-    def _outcomes(self, events: Sequence[Event]) -> list[Observed]:
-        """One for each call. Of one that was started and never observed, the outcome is unknown."""
-        outcomes: list[Observed] = []
-        unobserved: dict[str, int] = {}
-        for event in events:
-            if isinstance(event, Started):
-                unobserved[event.call.id] = len(outcomes)
-                text = self._agent.assembly.templates.render("interrupted", started=True)
-                outcomes.append(Observed(event.call, text, "unknown"))
-            elif isinstance(event, Observed):
-                place = unobserved.pop(event.call.id, len(outcomes))
-                outcomes[place : place + 1] = [event]
-        return outcomes
+    async def _run(self, attempt: Attempt, caller: str, earlier: Sequence[Observed]) -> Result:
+        """`earlier` are the steps of attempts that ended without a response."""
+        current_attempt.set(attempt)
+        chat, session = attempt.chat, self._session(attempt.chat, caller)
+        functions, schema = [vars(function) for function in chat.chosen_tools()[0]], chat.answer_schema
+        agent, instructions = self._agent(json.dumps([functions, attempt.must_call, schema]))
+        context = self._context | ({"api_key_id": caller} if self._several_keys else {})
+        if session and earlier:
+            result = await agent.aresume(session, context=context)
+        else:
+            messages = await self._hidden.restore(caller, chat) + as_messages(earlier)
+            attempt.restored = {
+                m["tool_call_id"]: m["step"] for m in messages if isinstance(m.get("step"), Observed)
+            }
+            messages += [{"role": "system", "content": instructions}] if instructions else []
+            result = await agent.arun(messages, session=session, context=context)
+        # Nobody can approve a call here. A lever's question is the answer, where any text will do.
+        may_ask = schema is None and not attempt.must_call
+        while result.stop == "approval" and not (attempt.handed_over or (result.answer and may_ask)):
+            result = await agent.aresume(result, approve=False)
+        return result
 
     async def _is_newest_turn(self, session: str, recorded: Sequence[Event]) -> bool:
         _, events = await asyncio.to_thread(self._store.read, session)
@@ -135,24 +117,24 @@ class Service:
             event.at in times for event in takewhile(lambda e: not isinstance(e, Asked), reversed(events))
         )
 
-    def _new_offer(self, functions: str, must_call: bool) -> Offer:
-        return Offer(self._agent, [Function(**f) for f in json.loads(functions)], must_call, keep_terms)
+    def _new_agent(self, wanted: str) -> tuple[Agent, str]:
+        functions, must_call, schema = json.loads(wanted)
+        return agent_for(self._base, [Function(**function) for function in functions], must_call, schema)
 
     def _session(self, chat: ChatRequest, caller: str) -> str | None:
         """Each key has names of its own, apart from those of other programs that use the store."""
         if chat.session is None:
             return None
-        if not self._keeps_sessions:
+        if self._base.store is None:
             raise invalid("session", "This server keeps no sessions. Start it with --store.")
         if chat.tools:
             raise invalid("session", "A request with tools carries its own history. Leave out session.")
         return f"served/{caller}/{chat.session}"
 
 
-def _to_hand_over(result: Result, offer: Offer) -> list[Call]:
-    """The client's calls up to the next of the server's own, so that no call overtakes another."""
-    assert result.run is not None
-    return list(takewhile(lambda call: call.tool in offer.client_tools, result.run.pending.values()))
+def _attempt(chat: ChatRequest, record: Record | None) -> Attempt:
+    functions, must_call = chat.chosen_tools()
+    return Attempt(chat, frozenset(function.name for function in functions), must_call, record)
 
 
 def _up_to(stops: str | list[str], answer: str) -> str:

@@ -13,10 +13,11 @@ import secrets
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from react.errors import SessionBusy
-from react.events import Event, Observed
+from react.events import Completed, Event, Observed, Started
 from react.server.request import ChatRequest
 from react.server.response import Failure
 from react.stores import InProcessStore, Store
@@ -91,9 +92,24 @@ def as_messages(events: Iterable[Event]) -> Messages:
     for event in events:
         if isinstance(event, Observed):
             function = {"name": event.call.tool, "arguments": json.dumps(event.call.args)}
-            messages.append({"role": "assistant", "tool_calls": [{"id": "own", "function": function}]})
-            messages.append({"role": "tool", "tool_call_id": "own", "content": event.text})
+            name = call_id()
+            messages.append({"role": "assistant", "tool_calls": [{"id": name, "function": function}]})
+            messages.append({"role": "tool", "tool_call_id": name, "content": event.text, "step": event})
     return messages
+
+
+def outcomes(events: Iterable[Event], unknown: str) -> list[Observed]:
+    """One for each call that began. `unknown` is the text for one that was never observed."""
+    by_id: dict[str, Observed] = {}
+    for event in events:
+        match event:
+            case Started(call, process):
+                by_id[call.id] = Observed(call, unknown, "unknown", write=bool(process))
+            case Observed(call):
+                by_id[call.id] = event
+            case Completed(call, text, status) if call.id in by_id:
+                by_id[call.id] = replace(by_id[call.id], text=text or by_id[call.id].text, status=status)
+    return list(by_id.values())
 
 
 def _name(caller: str, key: str) -> str:
