@@ -2,28 +2,30 @@ import json
 
 import pytest
 
-from react import Agent, parse
+from react import Agent, parse, tool
 from react.events import Call, Observed
 from react.recordings import load_recording
 from react.testing import ScriptedModel
 
 
+@tool(read_only=True)
 def search(query: str) -> str:
     """Search the web."""
     return f"Nothing on {query}."
 
 
+@tool(read_only=True)
 def add(a: int, b: int) -> int:
     """Add two numbers."""
     return a + b
 
 
-def call(tool, **arguments):
-    return f"Action: {tool}\nAction Input: {json.dumps(arguments)}"
+def call(name, **arguments):
+    return f"Action: {name}\nAction Input: {json.dumps(arguments)}"
 
 
 def run(*replies, **settings):
-    agent = Agent(ScriptedModel(replies), [search, add], check_sources=False, **settings)
+    agent = Agent(ScriptedModel(replies), [search, add], **settings)
     return agent.run("Find out.")
 
 
