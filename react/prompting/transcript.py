@@ -1,6 +1,8 @@
 """Fold events into the messages that a model is sent. A message that was sent does not change."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import TypeGuard
 
 from react.events import (
     Asked,
@@ -31,9 +33,21 @@ class Part:
 class Transcript:
     """In order: a `summary` of old turns, the earlier `turns`, the `question`, and this run's `steps`."""
 
-    def __init__(self, templates: Templates, max_turns: int | None, max_tokens: int | None) -> None:
-        """The limits are on earlier turns. One turn's observations are clipped to half of `max_tokens`."""
+    def __init__(
+        self,
+        templates: Templates,
+        max_turns: int | None,
+        max_tokens: int | None,
+        volatile: Collection[str] = (),
+    ) -> None:
+        """The limits are on earlier turns. One turn's observations are clipped to half of `max_tokens`.
+
+        Earlier turns' results of `volatile` tools are left out: they may be stale, erased or another user's.
+        """
         self._templates, self._max_turns, self.max_tokens = templates, max_turns, max_tokens
+        self._volatile = volatile
+        self._unclipped: Part | None = None
+        """The newest of the turns as it was, since the next question may well be about its results."""
         self.summary = ""
         self.turns: list[Part] = []
         self.question: str | None = None
@@ -70,13 +84,19 @@ class Transcript:
         """Everything before this run's steps: the summary, the earlier turns and the question."""
         if self._opening is None:
             asked = self._question()
-            messages = [*(message for turn in self.turns for message in turn.messages), asked]
-            tokens = self.memory_tokens + count_messages([asked])
+            turns = [*self.turns[:-1], self._unclipped] if self.turns and self._unclipped else self.turns
+            messages = [*(message for turn in turns for message in turn.messages), asked]
+            tokens = count_tokens(self.summary) + sum(turn.tokens for turn in turns) + count_messages([asked])
             if self.summary:  # joined to a user message, since some servers allow only one system message
                 summary = self._templates.render("memory", summary=self.summary)
                 messages[0] = Message(role="user", content=f"{summary}\n\n{messages[0]['content']}")
             self._opening = Part(messages, tokens)
         return self._opening
+
+    def clip_newest_turn(self) -> bool:
+        """For a window that is too small for it. Says whether that saved anything."""
+        unclipped, self._unclipped, self._opening = self._unclipped, None, None
+        return unclipped is not None
 
     def apply(self, event: Event) -> None:
         if isinstance(event, Completed):
@@ -84,6 +104,8 @@ class Transcript:
         elif isinstance(event, Noted) and event.kind == "reminder":
             self.reminders[event.text] = None
         match event:
+            case Noted("too_long", start):
+                self.question, self._opening = start, None
             case Observed() | Noted() if self.steps:
                 self._extend_step(event)
             case Planned():
@@ -143,25 +165,39 @@ class Transcript:
     def _end_turn(self) -> None:
         if self.question is None:
             return
-        self._clip_observations()
+        events = [event for step in self.steps for event in step.events]
+        if any(map(self._is_stale, events)):
+            stale = self._templates.render("stale")
+            events = [replace(e, text=stale) if self._is_stale(e) else e for e in events]
+            self._redo_steps(events)
+        turn, self._unclipped = self._turn(), None
+        if self.max_tokens is not None and self.step_tokens > self.max_tokens // 2:
+            share = self.max_tokens // 2 // max(1, sum(isinstance(event, Observed) for event in events))
+            self._redo_steps([self._clipped(event, max(share, 30)) for event in events])
+            turn, self._unclipped = self._turn(), turn
+        self.turns.append(turn)
+        if self._max_turns is not None:
+            self.turns = _last(self.turns, self._max_turns)
+
+    def _turn(self) -> Part:
         if self._finished and self._finished.answer:
             ending = split_tokens(write_final(self._finished.thought, self._finished.answer))
         else:
             ending = self._templates.render("unanswered")
         messages = [self._question(), *self._step_messages, Message(role="assistant", content=ending)]
-        self.turns.append(Part(messages, self.step_tokens + count_messages([messages[0], messages[-1]])))
-        if self._max_turns is not None:
-            self.turns = _last(self.turns, self._max_turns)
+        return Part(messages, self.step_tokens + count_messages([messages[0], messages[-1]]))
 
-    def _clip_observations(self) -> None:
-        if self.max_tokens is None or self.step_tokens <= self.max_tokens // 2:
-            return
-        events = [event for step in self.steps for event in step.events]
-        share = self.max_tokens // 2 // max(1, sum(isinstance(event, Observed) for event in events))
+    def _is_stale(self, event: Event) -> TypeGuard[Observed]:
+        return isinstance(event, Observed) and event.status == "ok" and event.call.tool in self._volatile
+
+    def _clipped(self, event: Event, tokens: int) -> Event:
+        if isinstance(event, Observed) and (kept := head(event.text, tokens)) != event.text:
+            return replace(event, text=self._templates.render("cut", text=kept, length=len(event.text)))
+        return event
+
+    def _redo_steps(self, events: list[Event]) -> None:
         self._keep_steps([])
         for event in events:
-            if isinstance(event, Observed) and (kept := head(event.text, max(share, 30))) != event.text:
-                event = replace(event, text=self._templates.render("cut", text=kept, length=len(event.text)))
             self.apply(event)
 
 

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import pytest
 
@@ -38,15 +39,19 @@ def test_sessions_never_see_each_other(door):
     assert "I am Ada." in prompt and "I am Bo." not in prompt
 
 
-def test_a_follow_up_sees_earlier_calls_and_their_clipped_results(door):
+@pytest.mark.parametrize("window", [None, 1500])
+def test_a_follow_up_sees_the_newest_results_whole_if_they_fit_and_older_ones_clipped(door, window):
     def sales(region: str) -> str:
-        return "Kettle 900. " + "Other 1. " * 800
+        return "Kettle 900. " + "Other 1. " * 600 + "Mug 7."
 
-    agent = scripted(action("sales", region="华东"), final(), final(), tools=[sales], memory_tokens=500)
+    replies = [action("sales", region="华东"), *[final()] * 3]
+    agent = scripted(*replies, tools=[sales], memory_tokens=500, window=window)
     door(agent, session="s")
-    ran = door(agent, session="s")
-    prompt = text_of(agent.model.requests[-1])
-    assert "华东" in prompt and "Kettle 900" in prompt and not ran.all(Summarised)
+    for newest in (True, False):
+        ran = door(agent, session="s")
+        prompt = text_of(agent.model.requests[-1])
+        assert "华东" in prompt and "Kettle 900" in prompt and not ran.all(Summarised)
+        assert ("Mug 7." in prompt) == (newest and not window)
     assert sizes(agent.model)[-1] < sizes(agent.model)[0] + 500
 
 
@@ -60,7 +65,7 @@ def test_over_200_turns_the_prompt_stops_growing(door):
 
 
 @pytest.mark.parametrize("summary_words", [5, 110, 2000])
-@pytest.mark.parametrize("answer_words", [20, 100, 150, 180, 210, 300])
+@pytest.mark.parametrize("answer_words", [20, 60, 100, 150])
 def test_summaries_stay_within_the_limit_and_never_fire_twice_running(answer_words, summary_words):
     agent = scripted(chatty(answer_words, "gist " * summary_words), memory_tokens=500)
     fired = [
@@ -71,25 +76,76 @@ def test_summaries_stay_within_the_limit_and_never_fire_twice_running(answer_wor
     assert max(sizes(agent.model)) <= sizes(agent.model)[0] + 500 + 20
 
 
+@pytest.mark.parametrize("answer_words", [210, 300, 3000])
+def test_the_newest_turn_is_kept_whatever_its_size_and_only_that_passes_the_limit(answer_words):
+    agent = scripted(chatty(answer_words), memory_tokens=500)
+    for n in range(6):
+        agent.run(f"Question {n}?", session="s")
+        assert not n or "word " * (answer_words - 1) in text_of(agent.model.requests[-1])
+    assert max(sizes(agent.model)) <= sizes(agent.model)[1] + 500
+
+
+FACTS = [
+    "My daughter Ingrid cannot eat peanuts, shellfish or sesame.",
+    "We moved from Tromso to a farmhouse outside Bergen last autumn.",
+    "The plumber promised to repair the boiler before Christmas.",
+    "我下个月要去成都参加表姐的婚礼，需要订一间安静的房间。",
+    "Our insurance policy expires when the harbour reopens, in spring.",
+    "Remind me that the spare key hangs behind the garden shed.",
+]
+
+
+@pytest.mark.parametrize("memory_tokens", [60, 200])
+@pytest.mark.parametrize(
+    "nonsense",
+    [
+        "I'm sorry, but I cannot help with that request.",
+        "抱歉，我无法回答这个问题。",
+        "Final Answer: OK",
+        "Thought: Ingrid, peanuts, Tromso, Bergen.\nAction: search\nAction Input: {}",
+        "???",
+    ],
+)
+def test_a_nonsense_summary_loses_nothing(nonsense, memory_tokens):
+    agent = scripted(chatty(summary=nonsense), memory_tokens=memory_tokens)
+    for fact in [*FACTS, "So?"]:
+        agent.run(fact, session="s")
+    assert any(map(is_summary, agent.model.requests))
+    assert [fact for fact in FACTS if fact not in text_of(agent.model.requests[-1])] == []
+
+
+@pytest.mark.parametrize("habit", ["forgets the earlier summary", "is too long"])
+def test_a_careless_summary_loses_nothing(habit):
+    def summarise(request):
+        text = text_of(request).partition("Conversation:")[2] if "forgets" in habit else text_of(request)
+        return " ".join(fact for fact in FACTS if fact in text)
+
+    agent = scripted(chatty(), summary_model=ScriptedModel(summarise), memory_tokens=100)
+    events = [event for fact in [*FACTS, "So?"] for event in agent.run(fact, session="s").events]
+    assert sum(isinstance(event, Summarised) for event in events) > 2
+    assert [fact for fact in FACTS if fact not in text_of(agent.model.requests[-1])] == []
+
+
 def test_every_turn_is_in_the_prompt_or_was_given_to_the_summary(door):
-    agent = scripted(chatty(), memory_tokens=200)
+    agent = scripted(chatty(summary="The user asked a question, and got an answer."), memory_tokens=200)
     for n in range(20):
         door(agent, f"Question {n}?", session="s")
     summaries = [text_of(request) for request in agent.model.requests if is_summary(request)]
     seen = "".join(summaries) + text_of(agent.model.requests[-1])
     assert [seen.count(f"Question {n}?") for n in range(20)] == [1] * 20
-    assert all("They talked." in later for later in summaries[1:])
+    assert all("got an answer." in later for later in summaries[1:])
     _, stored = agent.assembly.store.read("s")
     assert sum(isinstance(event, Asked) for event in stored) == 20
 
 
 def test_a_cheaper_model_writes_the_summary_and_it_is_not_a_step(door):
-    cheap = ScriptedModel(lambda request: "<think>Hm.</think>They talked.", name="cheap")
+    cheap = ScriptedModel(lambda request: "<think>Hm.</think>The user got a word.", name="cheap")
     agent = scripted(chatty(200), summary_model=cheap, memory_tokens=100, max_steps=1)
+    door(agent, session="s")
     door(agent, session="s")
     ran = door(agent, session="s")
     assert [(r.purpose, r.model) for r in ran.all(Replied)] == [("summary", "cheap"), ("step", "scripted")]
-    assert (ran.stop, ran.all(Summarised)[0].summary) == ("answer", "They talked.")
+    assert (ran.stop, ran.all(Summarised)[0].summary) == ("answer", "The user got a word.")
 
 
 @pytest.mark.parametrize(
@@ -99,6 +155,7 @@ def test_a_failed_summary_loses_nothing_and_is_tried_again(door, failure):
     summariser = ScriptedModel([failure, "She is Ada."])
     agent = scripted(chatty(200), summary_model=summariser, memory_tokens=100)
     door(agent, "I am Ada.", session="s")
+    door(agent, session="s")
     ran = door(agent, session="s")
     assert ran.stop == "answer" and ran.all(Failed)[0].purpose == "summary"
     assert "I am Ada." in text_of(agent.model.requests[-1])
@@ -119,14 +176,18 @@ def narrow(window, reply, tells=True):
 
 
 @pytest.mark.parametrize("known", [True, False])
-@pytest.mark.parametrize("summary", ["They talked.", "gist " * 900], ids=["short", "rambling"])
-def test_the_summary_request_fits_the_context(door, known, summary):
-    summariser = ScriptedModel(narrow(1000, lambda request: summary), window=1000 if known else None)
+@pytest.mark.parametrize("padding", ["", "gist " * 500], ids=["short", "rambling"])
+def test_the_summary_request_fits_the_context(door, known, padding):
+    def summarise(request):
+        return " ".join(re.findall(r"fact\d+", text_of(request))[::10]) + padding
+
+    summariser = ScriptedModel(narrow(1000, summarise), window=1000 if known else None)
     agent = scripted(chatty(), summary_model=summariser)
     door(agent, " ".join(f"fact{n}" for n in range(1500)), session="s")
+    door(agent, session="s")
     assert door(agent, session="s").all(Summarised)
     fitting = [request for request in summariser.requests if count_messages(request.messages) <= 1000]
-    assert "fact1499" in text_of(fitting[-1])
+    assert any("fact1499" in text_of(request) for request in fitting)
     assert not known or fitting == summariser.requests
 
 
@@ -235,6 +296,16 @@ def test_a_question_that_cannot_fit_gets_a_clear_error_and_spoils_no_session(doo
     with pytest.raises(ContextOverflow, match=r"question.*do not fit.*1,000 tokens"):
         door(agent, "word " * 3000, session="s")
     assert door(agent, session="s").stop == "answer"
+
+
+def test_a_question_that_cannot_fit_wipes_out_no_memory_and_is_not_summarised():
+    agent = scripted(narrow(1000, chatty()))
+    agent.run("I am Ada.", session="s")
+    with pytest.raises(ContextOverflow):
+        agent.run("Read this: " + "word " * 30_000, session="s")
+    agent.run("Hello.", session="s")
+    assert not any(map(is_summary, agent.model.requests))
+    assert all(text in text_of(agent.model.requests[-1]) for text in ("I am Ada.", "Read this", "[Cut"))
 
 
 def test_an_overflow_that_only_a_summary_could_mend_names_the_summary_s_failure(door):
