@@ -272,6 +272,7 @@ class Assembly:
             self.templates,
             max_turns=settings.memory_turns if memory == "window" else None,
             max_tokens=settings.memory_tokens if memory == "summary" else None,
+            volatile={tool.name for tool in self.tools.values() if tool.volatile and tool.read_only},
         )
         instructions = "\n\n".join(filter(None, (settings.instructions, instructions)))
         return Run(

@@ -22,7 +22,7 @@ from react.events import (
     Summarised,
     encodable,
 )
-from react.jobs import Blocking, Job, T, serve, through
+from react.jobs import Abandoned, Blocking, Invoke, Job, T, serve, through
 from react.loop import loop
 from react.needs import RunAgent
 from react.run import Run
@@ -32,6 +32,7 @@ from react.steps.tool_call import not_run
 from react.stores import InProcessStore, Store
 
 FIRST_READ = 256  # events
+STORE_GRACE = 1.0  # seconds past the deadline, in which the end of the run is still saved
 
 
 def answer(run: Run, question: str | None) -> Job[None]:
@@ -67,7 +68,7 @@ def load(run: Run) -> Job[None]:
     turns = run.settings.memory_turns if run.settings.memory == "window" else None
     count = FIRST_READ
     while True:
-        position, events = yield from _using(run.store, functools.partial(run.store.read, run.session, count))
+        position, events = yield from _using(run, functools.partial(run.store.read, run.session, count))
         if (start := _oldest_needed(events, turns)) is not None or position == 0:
             break
         count *= 4
@@ -135,9 +136,8 @@ def _save(run: Run, event: Event) -> Job[None]:
     while run.session is not None:
         after = run.history[-1].at if run.history else None
         try:
-            yield from _using(
-                run.store, functools.partial(run.store.append, run.session, run.position, [event], after)
-            )
+            append = functools.partial(run.store.append, run.session, run.position, [event], after)
+            yield from _using(run, append, patient=isinstance(event, Observed) and event.write)
             break
         except SessionBusy:
             if not (yield from _catch_up(run, run.session)):
@@ -147,7 +147,7 @@ def _save(run: Run, event: Event) -> Job[None]:
 
 def _catch_up(run: Run, session: str) -> Job[bool]:
     """The outcome of an earlier write may arrive in the middle of a run, which is no conflict."""
-    position, events = yield from _using(run.store, functools.partial(run.store.read, session, FIRST_READ))
+    position, events = yield from _using(run, functools.partial(run.store.read, session, FIRST_READ))
     known = run.position - position
     if not 0 < known < len(events) or events[known - 1].at != run.history[-1].at:
         return False
@@ -199,11 +199,15 @@ def _append_late(store: Store, session: str, completed: Completed) -> None:
             return
 
 
-def _using(store: Store, action: Callable[[], T]) -> Job[T]:
-    if type(store) is InProcessStore:  # it does no I/O, so `arun` need not pay for a thread
+def _using(run: Run, action: Callable[[], T], patient: bool = False) -> Job[T]:
+    """A store that hangs is not waited for past the run's time, unless it is to hold a write's outcome."""
+    if type(run.store) is InProcessStore:  # it does no I/O, so `arun` need not pay for a thread
         return action()
+    left = run.settings.max_seconds if run.seconds_left is None else max(run.seconds_left, 0)
     try:
-        result: T = yield Blocking(action)
+        result: T = yield Blocking(action) if left is None or patient else Invoke(action, left + STORE_GRACE)
+    except Abandoned:
+        raise StoreError("The session store did not answer within max_seconds.") from None
     except OSError as error:
         raise StoreError(f"The session store cannot be used: {error}") from error
     return result

@@ -1,6 +1,8 @@
 """Everything about an agent that is a plain choice. `Agent` takes each field as a keyword."""
 
 import datetime
+import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -11,6 +13,7 @@ from react.events import Event
 
 _SIZES = ("memory_tokens", "memory_turns")  # these may be 0
 _LIMITS = ("max_steps", "observation_chars")
+_AMOUNTS = ("max_seconds", "max_cost", "tool_timeout")  # the others are counts
 _OPTIONAL_LIMITS = ("max_seconds", "max_total_tokens", "max_cost", "tool_timeout", "run_tokens", "max_tools")
 
 
@@ -69,6 +72,11 @@ class Settings:
                 raise UsageError(f"{name} must be a number, not {value!r}.")
             if name not in _SIZES and not value > 0:
                 raise UsageError(f"{name} must be more than 0, not {value}.")
+            if name not in _AMOUNTS and type(value) is not int:
+                count = sys.maxsize if value == math.inf else value
+                if count % 1 != 0:
+                    raise UsageError(f"{name} must be a whole number, not {value}.")
+                object.__setattr__(self, name, int(count))
         if min(self.memory_tokens, self.memory_turns) < 0:
             raise UsageError("memory_tokens and memory_turns cannot be negative.")
         if self.memory not in ("summary", "window", "all"):

@@ -48,6 +48,8 @@ class Binder:
         if depth > MAX_DEPTH:
             raise _fault("too_deep", path)
         schema = flatten(schema, self.root)
+        if _float_would_round(value) and _takes_text(schema, self.root):  # as a Decimal does
+            value = str(value)
         special = not _MORE_THAN_A_TYPE.isdisjoint(schema)
         if special and (branches := listed(schema, "anyOf") or listed(schema, "oneOf")):
             return self._bind_union(value, schema, branches, path, depth)
@@ -162,6 +164,20 @@ class Binder:
             return error, []
         finally:
             self._converts, self.repairs = outer
+
+
+def _float_would_round(value: Any) -> bool:
+    number = literal(value) if type(value) is Bare else None
+    if type(number) is not float or not number or json_type(number) is None:
+        return False
+    return Decimal(repr(number)) != Decimal(value)
+
+
+def _takes_text(schema: Schema, root: Schema) -> bool:
+    return any(
+        "string" in types_of(branch) and not choices_of(branch)
+        for branch in (schema, *branches_of(schema, root))
+    )
 
 
 def _fault(fault: Fault, path: str) -> Unreadable:

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from react import ContextOverflow, ModelError
+from react import ContextOverflow, ModelError, UsageError
 from react.events import Asked, Failed, Replied, Summarised, Usage
 from react.models.base import Reply
 from react.stores import InProcessStore
@@ -314,3 +314,15 @@ def test_an_overflow_that_only_a_summary_could_mend_names_the_summary_s_failure(
     door(agent, session="s")
     with pytest.raises(ModelError, match="The summariser is down"):
         door(agent, session="s")
+
+
+def test_counts_may_be_written_as_floats():
+    options = {"memory": "window", "memory_turns": 1.0, "observation_chars": 1e2, "max_steps": float("inf")}
+    agent = scripted(action("page", n=1), *[final()] * 3, tools=[page], **options)
+    for n in range(3):
+        agent.run(f"Question {n}?", session="s")
+    assert "first 100 of" in text_of(agent.model.requests[1])
+    assert [f"Question {n}?" in text_of(agent.model.requests[-1]) for n in range(2)] == [False, True]
+    for wrong in (1.5, float("nan")):
+        with pytest.raises(UsageError, match="memory_turns must be a whole number"):
+            scripted(final(), memory_turns=wrong)

@@ -21,7 +21,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from react import Context, Tool, tool
 from react.errors import UsageError
-from react.parser import Unreadable, bind
+from react.parser import Unreadable, bind, parse
 from react.schema.signature import signature
 from react.tool import MAX_KEPT, MAX_YIELDED, as_text, as_tool, by_name, read_out
 
@@ -540,6 +540,15 @@ def test_a_number_is_not_taken_for_a_date_or_a_time(hint, number):
 
     with pytest.raises(Unreadable):
         bind({"when": [number]}, as_tool(book).parameters)
+
+
+@pytest.mark.parametrize("amount", ["0.1", "1.000000000000000001", "12345678901234567.89", "9" * 40])
+def test_a_decimal_keeps_every_digit(amount):
+    def pay(amounts: list[Decimal | None] | None, rate: float):
+        return amounts, rate
+
+    (made,) = parse(f'Action: pay\nAction Input: {{"amounts": [{amount}], "rate": {amount}}}', [pay]).calls
+    assert call(pay, made.args) == ([Decimal(amount)], float(amount))
 
 
 class Stock(NamedTuple):

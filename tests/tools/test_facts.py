@@ -107,3 +107,12 @@ def test_erased_facts_are_neither_in_a_cache_nor_in_the_files(tmp_path, user):
     facts.erase(user["user"])
     assert "oolong" not in repr(agent.run("What do I like?", context=user).events)
     assert not any(b"oolong" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_recalled_facts_are_not_shown_to_whoever_names_the_session_next(tmp_path, user):
+    facts = Facts(tmp_path / "facts.db")
+    facts.remember("Likes oolong.", user)
+    agent = scripted(action("recall"), final(), final(), tools=facts.tools)
+    for context in (user, {"user": "another"}):
+        agent.run("What do I like?", session="shared", context=context)
+    assert ["oolong" in text_of(request) for request in agent.model.requests] == [False, True, False]

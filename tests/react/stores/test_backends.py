@@ -162,6 +162,20 @@ def test_redis_gets_over_a_dropped_connection_and_lost_scripts(redis_store):
     assert store.read("s") == (0, HELLO * 2)
 
 
+def test_a_frozen_redis_is_not_waited_for_past_the_runs_time(redis_store, monkeypatch):
+    def freeze(request):
+        admin.client_pause(20_000, all=False)
+        return final()
+
+    monkeypatch.setattr("react.record.STORE_GRACE", 0)
+    with redis.Redis.from_url(redis_store) as admin:
+        try:
+            with pytest.raises(StoreError, match="within max_seconds"):
+                scripted(freeze, store=redis_store, max_seconds=0.5).run("Hello?", session="frozen")
+        finally:
+            admin.client_unpause()
+
+
 def test_an_append_that_is_cut_off_halfway_leaves_nothing(postgres_store):
     (store := open_store(postgres_store)).append("s", 0, HELLO)
     with psycopg.connect(postgres_store) as admin:
