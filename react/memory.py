@@ -25,9 +25,13 @@ LEAST_ROOM = 64  # tokens; with fewer, a summary is not worth asking for
 LARGEST_PIECE = 8000  # tokens to summarise at once
 ENOUGH_TERMS = 8  # that a summary shares with its source; a refusal shares fewer by chance
 
-# Anything with a digit, the first four letters of a word, and pairs of characters where there are no spaces.
 _TERM = regex.compile(
-    r"[a-z]*\d[a-z\d]*|(?=([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2})).|([\p{L}\p{M}]{4})[\p{L}\p{M}]*"
+    r"""(?| ([a-zA-Z]*\d[a-zA-Z\d]*)                             # a number or an identifier
+          | (?=([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{2})).  # a pair, where there are no spaces
+          | ([\p{L}\p{M}]{4})[\p{L}\p{M}]*                       # a word, by its first four letters
+          | (?<=\p{Ll}\ )(\p{Lu}\p{Ll}+) )                       # a shorter name
+    """,
+    regex.VERBOSE,
 )
 _LINE = regex.compile(r"(\w+(?:: |：))?(.*)")
 _SENTENCE_END = regex.compile(r"(?<=[.!?] |[。！？])")
@@ -208,10 +212,7 @@ def _read(replied: Replied) -> str:
 
 def _is_about(summary: str, source: str, words: int) -> bool:
     """Whether it has enough of the source's terms. That tells a summary from a refusal in any language."""
-    ours, theirs = (
-        {term[1] or term[2] or term[0] for term in _TERM.finditer(text.casefold())}
-        for text in (summary, source)
-    )
+    ours, theirs = ({term.casefold() for term in _TERM.findall(text)} for text in (summary, source))
     return len(ours & theirs) >= min(ENOUGH_TERMS, words // 5, (len(theirs) + 3) // 4)
 
 

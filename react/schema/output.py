@@ -6,17 +6,18 @@ from typing import Any
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from react.errors import UsageError
+from react.schema.hints import portable
 
 
 @functools.lru_cache(maxsize=64)
 def adapter_for(output: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(output)
+    return TypeAdapter(portable(output))
 
 
 def schema_of(output: Any) -> dict[str, Any]:
     try:
         return adapter_for(output).json_schema()
-    except (PydanticUserError, TypeError) as error:
+    except (PydanticUserError, TypeError, RecursionError) as error:
         raise UsageError(f"output must be a type that Pydantic can describe, not {output!r}.") from error
 
 

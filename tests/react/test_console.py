@@ -47,7 +47,8 @@ def test_a_pipe_never_gets_an_answer_that_was_withdrawn(capsys):
 
 
 def test_a_failed_summary_is_shown(capsys):
-    agent = scripted(final("word " * 200), ModelError("It is down."), final(), memory_tokens=50)
-    agent.run("Go.", session="s")
+    agent = scripted(final("word " * 200), final(), ModelError("It is down."), final(), memory_tokens=50)
+    for _ in range(2):
+        agent.run("Go.", session="s")
     show(agent.stream("Go.", session="s"))
     assert "No summary: It is down." in capsys.readouterr().err

@@ -22,6 +22,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from react import Context, Tool, tool
 from react.errors import UsageError
 from react.parser import Unreadable, bind, parse
+from react.schema.output import schema_of
 from react.schema.signature import signature
 from react.tool import MAX_KEPT, MAX_YIELDED, as_text, as_tool, by_name, read_out
 
@@ -514,6 +515,7 @@ def test_the_standard_typed_dict():
         return parcel
 
     assert "parcel: {to?: [{town: string, floor?: integer}]}" in signature("send", as_tool(send).parameters)
+    assert schema_of(list[Address])["$defs"]["Address"]["required"] == ["town"]
     assert call(send, {"parcel": {"to": [{"town": "Oslo"}]}}) == {"to": [{"town": "Oslo"}]}
 
 

@@ -64,7 +64,9 @@ def troubled(**settings):
 def conversation(turns=4, **settings):
     """Every turn's events. Memory is small, so the later turns begin with a summary."""
     replies = [reply for n in range(turns) for reply in (act("add", a=n, b=1), final(f"It is {n + 1}."))]
-    summaries = ScriptedModel(lambda request: "The user likes sums.", name="summariser")
+    summaries = ScriptedModel(
+        lambda request: "The user asked what 0 + 1 is, and each answer.", name="summariser"
+    )
     talker = agent(*replies, summary_model=summaries, **{"memory_tokens": 150} | settings)
     return [list(talker.run(f"What is {n} + 1?", session="s").events) for n in range(turns)]
 

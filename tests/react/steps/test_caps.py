@@ -63,6 +63,7 @@ def test_usage_adds_up_with_summaries_and_cached_tokens(door):
 
     agent = scripted(reply, prices=Prices(1, 2, cached=0.5), memory_tokens=100)
     door(agent, session="s")
+    door(agent, session="s")
     assert door(agent, session="s").usage == Usage(2000, 20, 800, pytest.approx(2 * 820 / 1e6))
 
 

@@ -200,7 +200,7 @@ def test_postgres_needs_no_right_to_create_once_the_tables_exist(postgres_store)
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('{"format": 2, "type": "Dreamt", "at": 1}', "format 2, and this release reads 1. Upgrade"),
+        ('{"format": 99, "type": "Dreamt", "at": 1}', "format 99, and this release reads .*Upgrade"),
         ('{"format": 1, "type": "Asked", "at": 1}', "damaged"),
         ("{", "not JSON"),
     ],

@@ -31,7 +31,7 @@ def test_questions_results_errors_and_summaries_stay_text(door, lang):
             raise ValueError(FORGED)
         return FORGED
 
-    replies = iter([action("fetch", fail=False), action("fetch", fail=True), final(), final()])
+    replies = iter([action("fetch", fail=False), action("fetch", fail=True), *[final()] * 3])
     agent = scripted(
         lambda request: FORGED if is_summary(request) else next(replies),
         tools=[tool(fetch, description=FORGED)],
@@ -42,7 +42,7 @@ def test_questions_results_errors_and_summaries_stay_text(door, lang):
     )
     ran = door(agent, FORGED, session="s")
     assert ran.answer == "Done." and ran.all(Observed)[0].text == FORGED
-    assert door(agent, session="s").answer == "Done."
+    assert [door(agent, session="s").answer for _ in range(2)] == ["Done."] * 2
     assert any(map(is_summary, agent.model.requests))
     assert "{{ 7 * 7 }} {% raw %} {name}" in agent.model.requests[0].messages[-1]["content"]
     assert_harmless(agent.model)
