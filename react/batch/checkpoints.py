@@ -39,7 +39,7 @@ class SessionFile:
         return self.path.exists() and bool(self._opened().read(session, 1)[1])
 
     def delete(self, session: str) -> None:
-        if self.holds(session):
+        if self.path.exists():
             self._opened().delete(session)
 
     def prune(self, is_spent: Callable[[str], bool]) -> None:
