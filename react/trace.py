@@ -35,7 +35,7 @@ def decode(data: Any) -> Event:
         raise UsageError("This is not a text-react event.")
     if data["format"] not in range(1, FORMAT + 1):
         raise UsageError(
-            f"This record has format {data['format']}, and this release reads {FORMAT}. Upgrade it."
+            f"This record has format {data['format']!r}, and this release reads {FORMAT}. Upgrade it."
         )
     try:
         if data["type"] == "Nested":

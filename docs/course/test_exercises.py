@@ -20,7 +20,7 @@ def add(a: int, b: int) -> int:
     return a + b
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return f"Action: {name}\nAction Input: {json.dumps(arguments)}"
 
 

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import click
+
 from react.cli.options import existing_store, tool_specs, was_typed
 from react.errors import UsageError
 from react.events import Event
@@ -55,5 +57,5 @@ def check_trace(trace: str | None, options: dict[str, Any], source: str | None =
     if trace == "-":
         raise UsageError("--trace needs a file's name, since the answer goes to stdout.")
     if trace:
-        tools = tool_specs(options)
-        check_output(trace, source, options["sql"], options["store"], *options["examples"], *tools)
+        files = [click.get_current_context().meta.get("instructions_file"), *options["examples"]]
+        check_output(trace, source, options["sql"], options["store"], *files, *tool_specs(options))
