@@ -27,6 +27,7 @@ def every_key(monkeypatch):
         *((provider.url, provider.key_variable) for provider in PROVIDERS.values() if provider.url),
         ("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
         ("https://mine.openai.azure.com/openai/v1", "AZURE_OPENAI_API_KEY"),
+        ("https://mine.services.ai.azure.com/openai/v1", "AZURE_OPENAI_API_KEY"),
         ("https://api.openai.com.example.com/v1", ""),
         ("https://example.com/api.openai.com", ""),
         ("http://api.openai.com/v1", ""),
