@@ -31,6 +31,8 @@ def as_events(messages: Sequence[Mapping[str, Any]]) -> tuple[str, list[Event]]:
         elif unanswered:
             break
         else:
+            if role == "user" and message.get("name"):  # several people may be speaking
+                text = f"{encodable(str(message['name']))}: {text}"
             calls = _calls(message, index)
             _append(events, role, text, calls)
             unanswered = {call.id: call for call in calls}

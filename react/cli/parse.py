@@ -88,7 +88,7 @@ def _read_row(row: Any, tools: dict[str, Tool], truncated: bool, where: str) -> 
         raise UsageError(f'{where}: each line must be an object with a "reply" that is text.')
     if row.get("tools") is not None:
         tools = _as_tools(row["tools"], where)
-    truncated = truncated or str(row.get("finish_reason")).strip().lower() in CUT_OFF
+    truncated = truncated or bool(CUT_OFF.search(str(row.get("finish_reason"))))
     outcome = parser.parse(row["reply"] or "", tools, truncated)
     result = ({"id": row["id"]} if "id" in row else {}) | as_label(outcome)
     if isinstance(outcome, parser.Retry):

@@ -1,5 +1,6 @@
 """What the engine asks of a model."""
 
+import re
 from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
@@ -7,8 +8,8 @@ from typing import Any, Protocol, runtime_checkable
 from react.events import Message, Usage
 from react.parser.markers import OBSERVATION
 
-CUT_OFF = ("length", "model_length", "max_tokens")
-"""The values of `finish_reason` by which servers say that the token limit ended a reply."""
+CUT_OFF = re.compile(r"length|limit|exceed|max\w*token|context|incomplete|truncat", re.IGNORECASE)
+"""Found in each `finish_reason` by which a server says that a limit on tokens ended the reply."""
 
 
 @dataclass(frozen=True, slots=True)

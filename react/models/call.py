@@ -155,7 +155,8 @@ class ChatCall:
             server.blanks += 1
 
     def _check_not_refused(self, response: ChatResponse, text: str) -> None:
-        if response.finish in ("content_filter", "refusal") or response.refusal:
+        filtered = response.finish in ("content_filter", "refusal", "sensitive", "safety", "recitation")
+        if filtered or response.refusal:
             what = "had its reply stopped by a content filter"
             if not text.strip():
                 what = f"refused to reply, or a content filter stopped it ({_NO_THOUGHT})"

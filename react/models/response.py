@@ -142,7 +142,7 @@ class ChatResponse(Response):
 
     @property
     def truncated(self) -> bool:
-        return self.finish in CUT_OFF
+        return bool(CUT_OFF.search(self.finish))
 
     @property
     def text(self) -> str:
@@ -222,7 +222,7 @@ class ChatResponse(Response):
             self.odds = self.odds or _read_odds(choice.get("logprobs"))
             if isinstance(message := choice.get("delta") or choice.get("message"), dict):
                 self._read_message(message)
-            if self.finish in ("error", "abort", "insufficient_system_resource"):
+            if self.finish in ("error", "abort", "network_error", "insufficient_system_resource"):
                 self._fail(ApiError(200, f"a reply that ended in {self.finish!r}"))
 
     def _read_message(self, message: dict[str, Any]) -> None:

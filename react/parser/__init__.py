@@ -34,15 +34,6 @@ from react.parser.reply import parse
 from react.parser.stream import ReplyStream
 
 __all__ = [
-    "Actions",
-    "Fault",
-    "Final",
-    "Outcome",
-    "Repair",
-    "ReplyStream",
-    "Retry",
-    "Unreadable",
-    "bind",
-    "parse",
+    "Actions", "Fault", "Final", "Outcome", "Repair", "ReplyStream", "Retry", "Unreadable", "bind", "parse",
     "read_value",
-]
+]  # fmt: skip

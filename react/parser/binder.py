@@ -1,5 +1,7 @@
 """Stage 4: bind a value to a JSON Schema, converting it only where nothing is lost."""
 
+import contextlib
+import difflib
 import json
 from collections.abc import Collection
 from decimal import Decimal
@@ -7,27 +9,15 @@ from typing import Any
 
 import regex
 
-from react.parser.outcome import Fault, Retry, Unreadable
-from react.parser.scanner import MAX_DEPTH, Bare
+from react.parser.outcome import Fault, Retry, Span, Unreadable
+from react.parser.scanner import MAX_DEPTH, Bare, restore
 from react.parser.values import CONSTANTS, NUMBER, decode
-from react.schema.json_schema import (
-    LIMITS,
-    Schema,
-    branches_of,
-    choices_of,
-    flatten,
-    is_among,
-    items_of,
-    json_type,
-    listed,
-    matches,
-    properties_of,
-    types_of,
-    within_limits,
-)
+from react.schema import json_schema
+from react.schema.json_schema import Schema
+from react.text import lazy_pattern
 from react.tool import Tool
 
-_MORE_THAN_A_TYPE = frozenset([*LIMITS, "enum", "const", "anyOf", "oneOf"])
+_MORE_THAN_A_TYPE = frozenset([*json_schema.LIMITS, "enum", "const", "anyOf", "oneOf"])
 
 
 def bind(value: Any, schema: Schema) -> Any:
@@ -47,17 +37,19 @@ class Binder:
     def bind(self, value: Any, schema: Any, path: str = "", depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
             raise _fault("too_deep", path)
-        schema = flatten(schema, self.root)
+        schema = json_schema.flatten(schema, self.root)
         if _float_would_round(value) and _takes_text(schema, self.root):  # as a Decimal does
             value = str(value)
         special = not _MORE_THAN_A_TYPE.isdisjoint(schema)
-        if special and (branches := listed(schema, "anyOf") or listed(schema, "oneOf")):
+        if branches := json_schema.listed(schema, "anyOf") or json_schema.listed(schema, "oneOf"):
             return self._bind_union(value, schema, branches, path, depth)
         typed = self._typed(value, schema)
         if type(typed) is dict:
             typed = self._bind_object(typed, schema, path, depth)
         elif type(typed) is list:
             typed = self._bind_list(typed, schema, path, depth)
+        elif type(typed) is str:
+            typed = restore(typed)
         if special and typed is not NO_VALUE:
             typed = self._allowed(typed, schema)
         if typed is NO_VALUE:
@@ -65,9 +57,9 @@ class Binder:
         return typed
 
     def _typed(self, value: Any, schema: Schema) -> Any:
-        types = types_of(schema)
+        types = json_schema.types_of(schema)
         plain = literal(value)
-        if is_among(json_type(plain), types):
+        if json_schema.is_among(json_schema.json_type(plain), types):
             return plain
         for wanted in types if self._converts else ():
             if (converted := convert(value, wanted, schema)) is not NO_VALUE:
@@ -76,8 +68,8 @@ class Binder:
         return NO_VALUE
 
     def _bind_object(self, value: dict[str, Any], schema: Schema, path: str, depth: int) -> dict[str, Any]:
-        properties = properties_of(schema)
-        required = listed(schema, "required")
+        properties = json_schema.properties_of(schema)
+        required = json_schema.listed(schema, "required")
         prefix = f"{path}." if path else ""
         bound = {}
         for key, item in value.items():
@@ -102,12 +94,12 @@ class Binder:
         self, key: str, value: dict[str, Any], schema: Schema, prefix: str, depth: int
     ) -> tuple[str, Any]:
         """A schema that lists properties takes no others, unless it says so: the tool would not read them."""
-        for pattern, part in (properties_of(schema, "patternProperties") or {}).items():
-            if matches(key, pattern):
+        for pattern, part in (json_schema.properties_of(schema, "patternProperties") or {}).items():
+            if json_schema.matches(key, pattern):
                 return key, part
-        properties = properties_of(schema)
+        properties = json_schema.properties_of(schema)
         others = schema.get("additionalProperties", properties is None or (depth > 0 and not properties))
-        if others is not False or key in listed(schema, "required"):
+        if others is not False or key in json_schema.listed(schema, "required"):
             return key, others or {}
         if self._converts and (name := same_name(key, properties or ())):
             if name in value:
@@ -117,16 +109,16 @@ class Binder:
         raise _fault("unknown_argument", f"{prefix}{key}")
 
     def _bind_list(self, value: list[Any], schema: Schema, path: str, depth: int) -> list[Any]:
-        first, rest = items_of(schema)
+        first, rest = json_schema.items_of(schema)
         return [
             self.bind(item, first[index] if index < len(first) else rest, f"{path}[{index}]", depth + 1)
             for index, item in enumerate(value)
         ]
 
     def _allowed(self, value: Any, schema: Schema) -> Any:
-        if not within_limits(value, schema):
+        if not json_schema.within_limits(value, schema):
             return NO_VALUE
-        choices = choices_of(schema)
+        choices = json_schema.choices_of(schema)
         if choices is None or any(value == c and (type(value) is bool) == (type(c) is bool) for c in choices):
             return value
         if self._converts and isinstance(value, str):
@@ -154,7 +146,7 @@ class Binder:
         error = _wrong(value, schema, path)
         try:
             for self._converts in (False, True) if outer[0] else (False,):
-                for branch in branches_of(schema, self.root):
+                for branch in json_schema.branches_of(schema, self.root):
                     self.repairs = []
                     try:
                         return self.bind(value, branch, path, depth), self.repairs
@@ -168,15 +160,15 @@ class Binder:
 
 def _float_would_round(value: Any) -> bool:
     number = literal(value) if type(value) is Bare else None
-    if type(number) is not float or not number or json_type(number) is None:
+    if type(number) is not float or not number or json_schema.json_type(number) is None:
         return False
     return Decimal(repr(number)) != Decimal(value)
 
 
 def _takes_text(schema: Schema, root: Schema) -> bool:
     return any(
-        "string" in types_of(branch) and not choices_of(branch)
-        for branch in (schema, *branches_of(schema, root))
+        "string" in json_schema.types_of(branch) and not json_schema.choices_of(branch)
+        for branch in (schema, *json_schema.branches_of(schema, root))
     )
 
 
@@ -185,41 +177,38 @@ def _fault(fault: Fault, path: str) -> Unreadable:
 
 
 def _wrong(value: Any, schema: Schema, path: str) -> Unreadable:
-    if isinstance(value, dict | list):
-        shown = "{…}" if isinstance(value, dict) else "[…]"
-    else:
+    shown = "{…}" if isinstance(value, dict) else "[…]"
+    if not isinstance(value, dict | list):
         shown = str(value) if type(value) is Bare else json.dumps(value, ensure_ascii=False, default=repr)
     return Unreadable(Retry("wrong_value", text=shown, argument=path, expected=dict(schema)))
 
 
 def argument_names(tool: Tool) -> Collection[str]:
-    return properties_of(flatten(tool.parameters)) or ()
+    return json_schema.properties_of(json_schema.flatten(tool.parameters)) or ()
 
 
 def sole_argument(tool: Tool) -> str | None:
     """The argument that a value with no name is for."""
-    names = listed(flatten(tool.parameters), "required") or list(argument_names(tool))
+    names = json_schema.listed(json_schema.flatten(tool.parameters), "required") or list(argument_names(tool))
     return str(names[0]) if len(names) == 1 else None
 
 
 def usable(arguments: dict[str, Any], tool: Tool) -> dict[str, Any]:
     """The arguments that are right by themselves, and the unknown ones, which may only be misnamed."""
-    properties = properties_of(flatten(tool.parameters)) or {}
-    usable = {}
+    properties = json_schema.properties_of(json_schema.flatten(tool.parameters)) or {}
+    bound = {}
     for key, value in arguments.items():
-        try:
-            usable[key] = Binder(tool.parameters).bind(value, properties.get(key, {}))
-        except Unreadable:
-            continue
-    return usable
+        with contextlib.suppress(Unreadable):
+            bound[key] = Binder(tool.parameters).bind(value, properties.get(key, {}))
+    return bound
 
 
-# Conversions
-
+# --- Conversions ---
 NO_VALUE: Any = object()
 MAX_DIGITS = 1000
 
-_SEVERAL = regex.compile(r"[,，;；、\n]|@[^\s@]++\s[^@]*+@")
+_NOT_ONE_ITEM = lazy_pattern(r"[,，;；、\n]|@[^\s@]++\s[^@]*+@|^\s*+$|</\w++>")
+_NULL_WORD = lazy_pattern(r"\s*+(?:null|none|nil|undefined|n/a|nan|无)\s*+", regex.IGNORECASE)
 
 
 def literal(value: Any) -> Any:
@@ -236,22 +225,25 @@ def literal(value: Any) -> Any:
 
 
 def is_null(value: Any) -> bool:
-    return literal(value) is None
+    """Whether it is null, or a word for that. Where text is allowed, a word is taken as text before this."""
+    return value is None or (isinstance(value, str) and bool(_NULL_WORD.fullmatch(value)))
 
 
 def convert(value: Any, wanted: str, schema: Schema) -> Any:
     """The value as the type `wanted`, or `NO_VALUE`."""
-    found = json_type(literal(value))
+    found = json_schema.json_type(literal(value))
     if wanted == "string":
         is_number = found in ("integer", "number") or (found is None and type(value) is Bare)
         return str(value) if is_number else NO_VALUE
+    if wanted == "null" and is_null(value):
+        return None
     if wanted == "boolean" and found == "string":
         return {"true": True, "false": False}.get(value.lower(), NO_VALUE)
     if wanted in ("integer", "number") and found in ("string", "number"):
         return _to_number(Bare(str(value).strip()), wanted)
     if wanted in ("array", "object") and found == "string" and value.lstrip()[:1] in ("{", "[", "("):
         value = decode(value)
-        found = json_type(value) if isinstance(value, dict | list) else None
+        found = json_schema.json_type(value) if isinstance(value, dict | list) else None
         if found == wanted:
             return value
     return [value] if wanted == "array" and _is_one_item(value, found, schema.get("items")) else NO_VALUE
@@ -259,27 +251,24 @@ def convert(value: Any, wanted: str, schema: Schema) -> Any:
 
 def _is_one_item(value: Any, found: str | None, items: Any) -> bool:
     if found == "string":
-        return bool(value.strip()) and not _SEVERAL.search(value)
+        return not _NOT_ONE_ITEM.search(value) and not is_null(value)
     if found in ("integer", "number"):  # where a list of names is wanted, a number may be their count
-        return not (isinstance(items, dict) and types_of(items) == ["string"])
+        return not (isinstance(items, dict) and json_schema.types_of(items) == ["string"])
     return found in ("object", "boolean")
 
 
 def _to_number(text: Bare, wanted: str) -> Any:
     number = literal(text)
-    if json_type(number) in ("integer", wanted):
-        return number
-    if json_type(number) != "number":
-        return NO_VALUE
-    exact = Decimal(text)
-    return int(exact) if exact == int(exact) else NO_VALUE
+    if json_schema.json_type(number) == "number" != wanted and (exact := Decimal(text)) == int(exact):
+        return int(exact)
+    return number if json_schema.json_type(number) in ("integer", wanted) else NO_VALUE
 
 
-# Names
-
+# --- Names ---
 MAX_NAME = 200
 
-_STYLING = regex.compile(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!|。，：-]++""")
+NAME = lazy_pattern(r"\w++(?:[.-]\w++)*+")
+_STYLING = lazy_pattern(r"""[\s\p{Cf}_\\.*`"'“”‘’「」【】()\[\]<>{},:;!|。，：-]++""")
 
 
 def fold(name: str) -> str:
@@ -297,11 +286,11 @@ def same_name(written: str, names: Collection[str]) -> str | None:
 
 def nearest(written: str, names: Collection[str]) -> str:
     """A name to suggest, never one to run. Empty if none is near."""
-    import difflib
-
     folded = fold(written[:MAX_NAME])
     by_fold = {fold(name): name for name in names}
-    close = difflib.get_close_matches(folded, by_fold, n=1) or [
-        name for name in by_fold if name and name in folded
-    ]
+    close = difflib.get_close_matches(folded, by_fold, n=1) or [n for n in by_fold if n and n in folded]
     return by_fold[close[0]] if close else ""
+
+
+def unknown_tool(written: str, names: Collection[str], span: Span) -> Unreadable:
+    return Unreadable(Retry("unknown_tool", span, written.strip()[:MAX_NAME], nearest(written, names)))

@@ -1,193 +1,105 @@
 """How each family of models marks its thinking, its calls and its answer. To add a family, add a row.
 
 Every row is tried on every reply, as a model's name seldom says what it was trained on. A cell is a regular
-expression, in any case, that begins with punctuation or at the start of a line. Where two match, the upper
-row wins. What follows a `call` needs no cell: JSON, Python calls, or a name and then its arguments.
+expression, in any case, that begins with punctuation or at the start of a line. The upper row wins a tie.
+What follows a `call` needs no cell: JSON, Python calls, or a name and then its arguments.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-Pair = tuple[str, str]
-"""What opens something, and what closes it. Either may be empty."""
+Pair = tuple[str, str]  # what opens something, and what closes it; either may be empty
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     name: str
     thinking: Pair = ("", "")
-    close_suffices: bool = True
-    """Whether the end of thinking counts with no start, which a chat template may have written."""
+    close_suffices: bool = True  # whether thinking may end with no start, which the chat template wrote
     call: Pair = ("", "")
-    separator: str = ""
-    """Within a call, what may stand before and after the tool's name."""
-    argument: Pair = ("", "")
-    """The opening captures `key`, and `text` if the value is surely a string. KEY repeats the key."""
-    quote: str = ""
-    """Around a string that has no escapes."""
+    separator: str = ""  # within a call, what may stand before and after the tool's name
+    argument: Pair = ("", "")  # captures `key`, and `text` if the value is surely a string; KEY repeats `key`
+    quote: str = ""  # around a string that has no escapes
     answer: Pair = ("", "")
-    result: str = ""
-    """Opens a tool's result, which in a reply is made up."""
-    end: str = ""
-    """Ends the turn."""
-    noise: str = ""
-    """Means nothing."""
-    special: str = ""
-    """What a server turns into one token, wherever in a prompt it stands."""
+    result: str = ""  # opens a tool's result, which in a reply is made up
+    end: str = ""  # ends the turn
+    noise: str = ""  # means nothing
+    special: str = ""  # what a server makes into one token, wherever in a prompt it stands
 
 
-_NS = r"(?:\w{1,12}[:_]|[|｜]DSML[|｜]\h?)?"  # as in <seed:think>, <longcat_think> and <｜DSML｜invoke>
-_CALL_TAG = rf"{_NS}(?:(?:tool|function)_?calls?|tool_use|calls)"
+def tag(name: str) -> Pair:
+    return f"<(?:{name})>", f"</(?:{name})>"
+
+
+def token(name: str) -> str:
+    return f"<[|｜](?:{name})[|｜]>"
+
+
+def block(name: str) -> Pair:
+    return rf"<\|open\|>{name}<\|sep\|>", rf"<\|close\|>{name}<\|sep\|>"
+
+
+_NS = r"(?:(?!end_)\w{1,12}[:_]|[|｜]DSML[|｜]\h?)?"  # <seed:think>, <longcat_think>, <｜DSML｜invoke>
 _KEY = r"(?P<key>[\w.$-]{1,80})"
+_M3 = r"(?:\]<\]minimax\[>\[)"
+_INPUT = r"(?:(?:tool )?input|arguments|args|parameters):"
 
 DIALECTS = (
-    Dialect(
-        "Hermes, Qwen, Granite, Hunyuan, Nemotron, Seed",
-        thinking=(rf"<{_NS}think(?:ing)?>", rf"</{_NS}think(?:ing)?>"),
-        call=(rf"<{_CALL_TAG}>", rf"</{_CALL_TAG}>"),
-        answer=("<(?:response|answer)>", "</(?:response|answer)>"),
-        result=rf"<{_NS}(?:tool_response|tool_result|function_results?)>",
-        special=rf"</?{_NS}(?:think|tool_?calls?|tool_response)>|</?seed:\w{{1,20}}>|<SPECIAL_\d{{1,4}}>"
-        r"|<extra_id_\d{1,3}>",
-    ),
-    Dialect(
-        "Qwen3-Coder",
-        call=("<function=", "</function>"),
-        argument=(rf'<parameter="?{_KEY}"?>', "</parameter>"),
-    ),
-    Dialect(
-        "Claude, DeepSeek V3.2 and V4, MiniMax M2, Step, MiniCPM",
-        call=(rf"<{_NS}(?:invoke|function)\ name=", rf"</{_NS}invoke>"),
-        argument=(
-            rf'<{_NS}param(?:eter)?\ name="?{_KEY}"?(?:(?P<text>\ string="true")|\ string="false")?>',
-            rf"</{_NS}param(?:eter)?>",
-        ),
-        end=r"\[e~\[",
-        special=r"\]~!?b[\[\]]|\[e~\[",
-    ),
-    Dialect(
-        "GLM, LongCat, Ling",
-        argument=(rf"<{_NS}arg_key>{_KEY}</{_NS}arg_key>\s*+<{_NS}arg_value>", rf"</{_NS}arg_value>"),
-        result=r"<\|observation\|>",
-        end=r"<\|(?:user|role_end)\|>",
-        special=r"</?(?:role|arg_key|arg_value)>|<[se]op>|\[[gs]?MASK\]",
-    ),
-    Dialect(
-        "DeepSeek R1 and V3, Kimi K2",
-        thinking=("◁think▷", "◁/think▷"),
-        call=(r"<[|｜]tool[_▁]call[_▁]begin[|｜]>", r"<[|｜]tool[_▁]call[_▁]end[|｜]>"),
-        separator=r"function(?=<｜tool[_▁]sep｜>)",
-        result=r"<｜tool▁outputs?▁begin｜>",
-        end="<｜end▁of▁sentence｜>",
-    ),
-    Dialect(
-        "Kimi K3",
-        thinking=(r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>"),
-        call=(r"<\|open\|>call\ tool=", r"<\|close\|>call<\|sep\|>"),
-        argument=(
-            rf'<\|open\|>argument\ key="{_KEY}"(?:(?P<text>\ type="string")|\ type="\w++")?<\|sep\|>',
-            r"<\|close\|>argument<\|sep\|>",
-        ),
-        answer=(r"<\|open\|>response<\|sep\|>", r"<\|close\|>response<\|sep\|>"),
-        end=r"<\|close\|>message<\|sep\|>",
-        noise=r"<\|(?:open|close)\|>tools<\|sep\|>",
-    ),
-    Dialect(
-        "gpt-oss",
-        thinking=(r"<\|channel\|>analysis<\|message\|>", r"<\|end\|>"),
-        close_suffices=False,
-        call=(r"(?:<\|start\|>assistant|<\|channel\|>\w{1,12}|\A(?:commentary)?)\h{1,4}to=", r"<\|call\|>"),
-        separator=r"<\|channel\|>\w++|json\b|code\b",
-        answer=(r"<\|channel\|>final<\|message\|>", ""),
-        result=r"<\|start\|>functions\.",
-        end=r"<\|(?:end|return)\|>",
-        noise=r"<\|start\|>assistant|<\|channel\|>commentary",
-    ),
-    Dialect(
-        "gpt-oss, from a server that drops its tokens",
-        thinking=(r"\Aanalysis(?-i:(?=\p{Lu}))", "(?=assistant(?:final|commentary))"),
-        close_suffices=False,
-        call=(r"assistantcommentary\h{1,4}to=", ""),
-        answer=("assistantfinal", ""),
-    ),
-    Dialect(
-        "Gemma",
-        thinking=(r"<\|channel>thought", r"<channel\|>"),
-        call=(
-            r"<\|tool_call>|<start_function_call>|^call:(?=[\w.-]++\{)|^```tool_(?:code|call)\b",
-            r"<tool_call\|>|<end_function_call>",
-        ),
-        separator=r"call:|print\(",
-        quote=r'<\|"\|>|<escape>',
-        result=r"<\|tool_response>|<start_function_response>|^```tool_outputs?\b",
-        end=r"<end_of_turn>|<turn\|>|<eos>",
-        special=r"<(?:(?:start|end)_(?:of_turn|of_image|function_\w{1,12})|bos|eos|escape)>",
-    ),
-    Dialect(
-        "Mistral",
-        thinking=(r"\[THINK\]", r"\[/THINK\]"),
-        call=(r"\[TOOL_CALLS\]", ""),
-        separator=r"\[CALL_ID\]\w++|\[ARGS\]",
-        result=r"\[TOOL_RESULTS\]",
-        end="</s>",
-        special=r"</?s>|<</?SYS>>|(?-i:\[/?(?:INST|SYSTEM_PROMPT|TOOL_(?:CALLS|RESULTS|CONTENT)"
-        r"|AVAILABLE_TOOLS|THINK|ARGS|CALL_ID)\])",
-    ),
-    Dialect(
-        "Llama, LFM, Phi, Functionary, InternLM",
-        call=(
-            r"<\|(?:python_tag|python_start|tool_calls?|tool_call_start|action_start)\|>"
-            r"|^\[(?=\s{0,20}[\w.]{1,80}+\((?:\w++=|\)))|^functools(?=\[)|^>>>(?=[\w.-]++\n\{)",
-            r"<\|/tool_calls?\|>",
-        ),
-        end=r"<\|(?:eot_id|eom_id|eot|eom|im_end|endoftext|end_of_text)\|>",
-    ),
-    Dialect(
-        "Command",
-        thinking=(r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),
-        call=(r'<\|START_ACTION\|>|<cofl:tool_call\ id="[\w-]*+"\ name=', ""),
-        argument=(rf'<cofl:value\ name="{_KEY}"(?:\ type="\w++")?>', "</cofl:value>"),
-        answer=(r"<\|START_(?:RESPONSE|TEXT)\|>", r"<\|END_(?:RESPONSE|TEXT)\|>"),
-        end=r"<\|END_OF_TURN_TOKEN\|>",
-    ),
-    Dialect(
-        "Apertus",
-        thinking=(r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),
-        call=(r"<\|tools_prefix\|>", ""),
-        end=r"<\|assistant_end\|>",
-    ),
-    Dialect("Apriel", thinking=("", r"\[BEGIN\ FINAL\ RESPONSE\]"), end=r"\[END\ FINAL\ RESPONSE\]"),
-    Dialect(
-        "Granite 3.2",
-        thinking=(
-            r"\AHere\ is\ my\ thought\ process:(?=[\s\S]*?Here\ is\ my\ response:)",
-            "Here is my response:",
-        ),
-        close_suffices=False,
-    ),
-    Dialect(
-        "OpenThinker",
-        thinking=(r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
-        answer=(r"<\|begin_of_solution\|>", r"<\|end_of_solution\|>"),
-    ),
-    Dialect(
-        "EXAONE, MiniMax M3, and markers written as tags",
-        thinking=(
-            "<(?:thought|reasoning|scratchpad|reflection)>",
-            "</(?:thought|reasoning|scratchpad|reflection)>",
-        ),
-        call=("<action>", "</action(?:_input)?>"),
-        separator=r"<(?:tool_)?name>(?![^<]*+</name>\s*+</)|</(?:tool_)?name>|</action>(?=\s*+<action_input>)"
-        r"|<(?:action_input|arguments|parameters)>",
-        argument=(rf"(?:\]<\]minimax\[>\[)?<{_KEY}>", r"(?:\]<\]minimax\[>\[)?</KEY>"),
-        answer=("<final_answer>", "</final_answer>"),
-        result="<observation>",
-        end=r"\[\|endofturn\|\]",
-        noise=r"\]<\]minimax\[>\[|</(?:arguments|parameters)>",
-        special=r"\[\|\w{1,20}\|\]|\]<\]\w{1,20}\[>\[",
-    ),
-    Dialect(
-        "Any other",
-        noise=r"<[|｜][\w▁]{1,40}[|｜]>",
-        special=r"<[|｜][^\s<>]{1,40}>|<[^\s<>]{1,40}[|｜]>",
-    ),
-)
+    Dialect("Hermes, Qwen, Granite, Hunyuan, Seed", thinking=tag(f"{_NS}think(?:ing)?"),
+            call=tag(f"{_NS}(?:(?:tool|function)_?calls?|tool_use|calls|invoke)"), end="<seed:eos>",
+            answer=tag("response|answer"), result=f"<{_NS}(?:tool_response|tool_result|function_results?)>",
+            special=rf"</?(?:{_NS}(?:think|tool_?calls?|tool_response)|seed:\w+)>"),
+    Dialect("Nemotron", end="<SPECIAL_12>", special=r"<(?:SPECIAL|extra_id)_\d+>"),
+    Dialect("Qwen3-Coder", call=("<function=", "</function>"),
+            argument=(f'<parameter="?{_KEY}"?>', "</parameter>")),
+    Dialect("Claude, DeepSeek V3.2 and V4, MiniMax M2, Step, MiniCPM",
+            call=(f"<{_NS}(?:invoke|function) name=", ""),
+            argument=(f'<{_NS}param(?:eter)? name="?{_KEY}"?(?: string="(?:(?P<text>true)|false)")?>',
+                      f"</{_NS}param(?:eter)?>"), end=r"\[e~\[", special=r"\]~!?b[\[\]]|\[e~\["),
+    Dialect("GLM, LongCat, Ling", result=token("observation"), end=token("user|role_end"),
+            argument=(rf"<{_NS}arg_key>{_KEY}</{_NS}arg_key>\s*+<{_NS}arg_value>", f"</{_NS}arg_value>"),
+            special=r"</?(?:role|arg_key|arg_value)>|<[se]op>|\[[gs]?MASK\]"),
+    Dialect("DeepSeek R1 and V3, Kimi K2", thinking=("◁think▷", "◁/think▷"),
+            call=(token("tool.call.begin"), token("tool.call.end")), separator="function(?=<｜tool.sep)",
+            result=token("tool▁outputs?▁begin"), end=token("end▁of▁sentence")),
+    Dialect("Kimi K3", thinking=block("think"), call=(r"<\|open\|>call tool=", block("call")[1]),
+            argument=(block(rf'argument key="{_KEY}" type="(?:(?P<text>string)|\w++)"')[0],
+                      block("argument")[1]),
+            answer=block("response"), end=block("message")[1], noise="|".join(block("tools"))),
+    Dialect("gpt-oss", thinking=(r"<\|channel\|>analysis<\|message\|>", token("end")), close_suffices=False,
+            call=(r"(?:<\|start\|>assistant|<\|channel\|>\w{1,12}|\A(?:commentary)?) +to=", token("call")),
+            separator=r"<\|channel\|>\w++|(?<=\h|constrain\|>)(?:json|code)\b", end=token("end|return"),
+            answer=(r"<\|channel\|>final<\|message\|>", ""), result=r"<\|start\|>functions\.",
+            noise=r"<\|start\|>assistant|<\|channel\|>commentary"),
+    Dialect("gpt-oss, from a server that drops its tokens", close_suffices=False,
+            thinking=(r"\A(?-i:analysis(?=\p{Lu}))", "(?=assistant(?:final|commentary))"),
+            call=("assistantcommentary +to=", ""), answer=("assistantfinal", "")),
+    Dialect("Gemma", thinking=(r"<\|channel>thought", r"<channel\|>"), separator=r"call:|print\(",
+            call=(r"<\|tool_call>|^call:(?=[\w.-]++\{)|^```tool_(?:code|call)\b",
+                  r"<tool_call\|>|<end_function_call>"), quote=r'<\|"\|>|<escape>',
+            result=r"<\|tool_response>|<start_function_response>|^```tool_outputs?\b",
+            end=r"<end_of_turn>|<turn\|>|<eos>", special=r"<(?:(?:start|end)_(?:of|function)_\w+|[be]os)>"),
+    Dialect("Mistral", thinking=(r"\[THINK\]", r"\[/THINK\]"), call=(r"\[TOOL_CALLS\]", ""), end="</s>",
+            separator=r"\[CALL_ID\]\w++|\[ARGS\]", result=r"\[TOOL_RESULTS\]",
+            special=r"</?s>|<</?SYS>>|(?-i:\[/?(?:INST|SYSTEM_PROMPT|TOOL_\w+|AVAILABLE_TOOLS|THINK)\])"),
+    Dialect("Llama, LFM, Phi, Functionary, InternLM",
+            call=(token("python_tag|python_start|tool_calls?|tool_call_start|action_start")
+                  + r"|^ ?\[(?=\s{0,20}[\w.]{1,80}+\((?:\w++=|[)\"']))|^functools(?=\[)|^>>>(?=\S++\n\{)",
+                  token("/tool_calls?")), end=token("eo[tm](?:_id)?|im_end|end_?of_?text")),
+    Dialect("Command", thinking=(token("START_THINKING"), token("END_THINKING")),
+            call=(token("START_ACTION") + r'|<cofl:tool_call id="[\w-]*+" name=', ""),
+            argument=(rf'<cofl:value name="{_KEY}"(?: type="\w++")?>', "</cofl:value>"),
+            answer=(token("START_RESPONSE"), token("END_RESPONSE")), end=token("END_OF_TURN_TOKEN")),
+    Dialect("Apertus", thinking=(token("inner_prefix"), token("inner_suffix")),
+            call=(token("tools_prefix"), ""), end=token("assistant_end")),
+    Dialect("Apriel", thinking=("", r"\[BEGIN FINAL RESPONSE\]"), end=r"\[END FINAL RESPONSE\]"),
+    Dialect("Granite 3.2", close_suffices=False,
+            thinking=(r"\AHere is my thought process:(?=(?s:.*?)my response:)", "Here is my response:")),
+    Dialect("OpenThinker", thinking=(token("begin_of_thought"), token("end_of_thought")),
+            answer=(token("begin_of_solution"), token("end_of_solution"))),
+    Dialect("Plain XML, EXAONE, MiniMax M3", thinking=tag("thought|reasoning|scratchpad|reflection"),
+            separator=r"(?<=(?:call|use|invoke)>\s*)<(?:tool_)?name>|</\w*name>|<(?:arguments|parameters)>",
+            argument=(f"{_M3}?<{_KEY}>", f"{_M3}?</KEY>"), answer=tag("final_answer"), result="<observation>",
+            noise=f"{_M3}|</(?:arguments|parameters|action|(?:action_)?input)>", end=r"\[\|endofturn\|\]",
+            special=rf"{_M3}|\[\|\w{{1,20}}\|\]"),
+    Dialect("Labels", call=(rf"^(?:tool|function):(?=\h?\S++\s++{_INPUT}\s*+\{{)", ""), separator=_INPUT),
+    Dialect("Any other", noise=token(r"[\w▁]{1,40}"), special=r"<[|｜][^\s<>]{1,40}>|<[^\s<>]{1,40}[|｜]>"),
+)  # fmt: skip

@@ -4,58 +4,46 @@ import itertools
 import json
 import textwrap
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
+from react.parser import unquoted
 from react.parser.binder import argument_names, bind, fold, same_name, sole_argument, usable
-from react.parser.markers import FLAGS, Match
+from react.parser.markers import caseless
 from react.parser.outcome import Retry, Unreadable
 from react.parser.scanner import MAX_LENGTH, Marker, Scanner
-from react.parser.unquoted import (
-    EXPRESSION,
-    KEY,
-    REMARK,
-    ends_input,
-    is_talk,
-    read_pairs,
-    read_unquoted,
-    refuse_if_cut_off,
-    sees_pairs,
-)
 from react.parser.values import QUOTES, decode, read_any, read_json, read_string
 from react.schema.json_schema import Schema, flatten, listed, properties_of
+from react.text import Match, lazy_pattern
 from react.tool import Tool
 
 # What may stand before an object or a list, such as a fence.
-BEFORE_JSON = regex.compile(
+BEFORE_JSON = lazy_pattern(
     r"\s*+(?P<markup>(?:`{1,4}+|~~~)\w{0,12}+\s*+|(?i:json)\s*+|\*\*)?"
     r"""(?=[{｛]|\[(?![^\]\["'{\n]*+\](?:\[|\h[\w*+/^-])))"""  # but `[solved] no sound` is text
 )
-_LEAD_IN = regex.compile(
-    r"\s*+(?:Here(?:'s|\ is|\ are)|The\ (?:input|arguments|parameters)|I(?:'ll|\ will)\ (?:use|pass|call))"
+_LEAD_IN = lazy_pattern(
+    r"\s*+(?:Here(?:'s| is| are)|The (?:input|arguments|parameters)|I(?:'ll| will) (?:use|pass|call))"
     r"""[\w\h]{0,60}+:(?=\s*+(?:```\w*+\s*+)?\{\s*+["'](?P<key>\w++)["'])"""
 )
-_FENCE = regex.compile(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
-_CODE_SPAN = regex.compile(
-    r"(?P<markup>``?+)(?P<text>[^`\n]++)(?P=markup)(?![^\n]*`)|\*\*(?P<text>[^*\n]++)\*\*(?=\h*+\r?$)", FLAGS
+_FENCE = lazy_pattern(r"(?P<fence>`{3,9}+|~~~)(?:[\w+-]{0,20}+\h*+\r?\n|(?i:sql|text|python|math)\h)?")
+_CODE_SPAN = caseless(
+    r"(?P<markup>``?+)(?P<text>[^`\n]++)(?P=markup)(?![^\n]*`)|\*\*(?P<text>[^*\n]++)\*\*(?=\h*+\r?$)"
 )
 # The input is written as a call: `search("x")`, `dict(a=1)` or just `(a=1)`.
-_OWN_CALL = regex.compile(r"""(?P<name>[\w.]++)(?=[(\[])|(?=\((?:\w++=|"[^"\n]*+"\)\h*+\r?$))""", FLAGS)
-_ANOTHER_FENCE = regex.compile(r"\s*+```\w")
+_OWN_CALL = caseless(r"""(?P<name>[\w.]++)(?=[(\[])|(?=\((?:\w++=|"[^"\n]*+"\)\h*+\r?$))""")
+_ANOTHER_FENCE = lazy_pattern(r"\s*+```\w")
 # After a whole value comes the end of the line, a comment or a remark.
-_AFTER_STRING = regex.compile(rf"[\h.。;*]*+(?:\r?\n|\Z|\#\h|//\h|(?:[-–—,]\h)?(?:{REMARK.pattern}))")
-_DOUBTFUL_TAIL = regex.compile(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
+_AFTER_STRING = lazy_pattern(rf"[\h.。;*]*+(?:\r?\n|\Z|#\h|//\h|(?:[-–—,]\h)?(?:{unquoted.REMARK.pattern}))")
+_DOUBTFUL_TAIL = lazy_pattern(r"\h*+(?:[,，(（]|[-–—]\h|\.\h)")
 # `{\"a\": 1}`, and `"{"a": 1}"`: encoded twice, by halves.
-_ESCAPED_JSON = regex.compile(r'\{\h*+\\"(?:[^"\\\n]|\\.)*\}')
-_QUOTED_JSON = regex.compile(r"""(["'])(?=\{\s*+["'])""")
+_ESCAPED_JSON = lazy_pattern(r'\{\h*+\\"(?:[^"\\\n]|\\.)*\}')
+_QUOTED_JSON = lazy_pattern(r"""(["'])(?=\{\s*+["'])""")
 # A bracket that starts a value in prose, which that of `see [1]` does not.
-_OPENING = regex.compile(
-    r"""\{|(?<=^\h{0,20}|:\h{0,4}|```\w{0,10}\h?)\[|\[(?=\s{0,20}["'{\[])""", regex.MULTILINE
-)
-_MORE_ARGUMENTS = regex.compile(
-    r"""[\s,，;}\]`]*+(?:(?:and|or|json)\s++)?\{?\s*+["']?(?P<key>\w++)["']?\h?[:=]""",
+_OPENING = caseless(r"""\{|(?<=^\h{0,20}|:\h{0,4}|```\w{0,10}\h?)\[|\[(?=\s{0,20}["'{\[])""")
+_MORE_ARGUMENTS = lazy_pattern(
+    r"""[\s,，;}\]`]*+(?:(?:and|or|json)\s++)?\{?\s*+["']?(?P<key>\w++)["']?\h?[:=]"""
 )
 
 
@@ -74,15 +62,15 @@ def read_input(scan: Scanner, tool: Tool, marker: Marker | None = None) -> Any:
     if span := scan.take(_CODE_SPAN):
         _expect_end(scan, "fence", start)
         return _unquoted(span["text"])
-    if sees_pairs(scan, names):
-        pairs = read_pairs(scan, names)
+    if unquoted.sees_pairs(scan, names):
+        pairs = unquoted.read_pairs(scan, names)
         if marker and marker.open_bold and scan.text.endswith(marker.open_bold, start, scan.pos):
             raise scan.fault("ambiguous_input", start)  # the last value has taken in the closing markup
         return pairs
-    if "\n" in gap and ends_input(scan, scan.text.rfind("\n", 0, start) + 1):
+    if "\n" in gap and unquoted.ends_input(scan, scan.text.rfind("\n", 0, start) + 1):
         scan.pos = start - len(gap)
         if start == len(scan.text):
-            refuse_if_cut_off(scan, start)
+            unquoted.refuse_if_cut_off(scan, start)
         return ""
     call = scan.sees(_OWN_CALL)
     if call and (not call["name"] or same_name(call["name"], {tool.name, "dict"})):
@@ -93,9 +81,9 @@ def read_input(scan: Scanner, tool: Tool, marker: Marker | None = None) -> Any:
         return value
     if scan.text[start : start + 1] in QUOTES and (value := _read_quoted(scan)) is not None:
         refuse_leftovers(scan, tool)
-        refuse_if_cut_off(scan, start)
+        unquoted.refuse_if_cut_off(scan, start)
         return value
-    text = read_unquoted(scan, marker, sole_argument(tool) or "")
+    text = unquoted.read_unquoted(scan, marker, sole_argument(tool) or "")
     return text.removesuffix(marker.open_bold).rstrip() if marker else text
 
 
@@ -127,7 +115,7 @@ def _read_quoted(scan: Scanner) -> Any:
         return value
     value = read_string(scan)
     end = scan.pos
-    if scan.sees(_AFTER_STRING) or ends_input(scan, end + scan.text.startswith(" ", end)):
+    if scan.sees(_AFTER_STRING) or unquoted.ends_input(scan, end + scan.text.startswith(" ", end)):
         return value
     if scan.sees(_DOUBTFUL_TAIL):
         raise scan.fault("ambiguous_input", start)
@@ -137,8 +125,8 @@ def _read_quoted(scan: Scanner) -> Any:
 
 
 def _read_fenced(scan: Scanner, opening: Match) -> str:
-    if ends_input(scan):  # this was the end of a fence around the whole reply
-        refuse_if_cut_off(scan, opening.start())
+    if unquoted.ends_input(scan):  # this was the end of a fence around the whole reply
+        unquoted.refuse_if_cut_off(scan, opening.start())
         return ""
     fence = opening["fence"]
     closing = regex.compile(rf"{fence}(?=\h*+\r?(?:\n|\Z))|(?<=\n){fence}(?=\h)").search(scan.text, scan.pos)
@@ -158,21 +146,13 @@ def _unquoted(text: str) -> str:
 
 def refuse_leftovers(scan: Scanner, tool: Tool) -> None:
     """Prose may follow a complete value. More arguments may not, as they would be dropped."""
-    if _more_arguments_follow(scan, tool) or _closed_early(scan):
-        raise scan.fault("ambiguous_input", scan.pos)
-
-
-def _more_arguments_follow(scan: Scanner, tool: Tool) -> bool:
     more = scan.sees(_MORE_ARGUMENTS)
-    if more is None or ends_input(scan, more.start("key")):
-        return False
-    return more["key"] in argument_names(tool) or ("," in more[0] and "\n" not in more[0])
-
-
-def _closed_early(scan: Scanner) -> bool:
-    """Whether the rest of the line has a lone quote and ends like a value: then the string went on."""
+    is_more = more and (more["key"] in argument_names(tool) or ("," in more[0] and "\n" not in more[0]))
+    # If the rest of the line has a lone quote and ends like a value, the string went on.
     line = scan.text[scan.pos : scan.pos + 2000].partition("\n")[0].rstrip()
-    return line.endswith(('"}', '")', '"]')) and (line.count('"') % 2 == 1 or line.startswith(('"', ")")))
+    went_on = line.endswith(('"}', '")', '"]')) and (line.count('"') % 2 or line.startswith(('"', ")")))
+    if went_on or (more and is_more and not unquoted.ends_input(scan, more.start("key"))):
+        raise scan.fault("ambiguous_input", scan.pos)
 
 
 def read_value(text: str) -> Any:
@@ -200,19 +180,17 @@ def read_value(text: str) -> Any:
     return bind(value, {})
 
 
-# The brackets of `tool(...)` and `tool[...]`
-
-_BRACKET = {"(": regex.compile(r"[()]"), "[": regex.compile(r"[\[\]]")}
-_CLOSING = regex.compile(r"\s*+,?\s*+([)\]])")
-_QUOTED = regex.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')\s*+[,)\]]""", regex.DOTALL)
+# --- The brackets of `tool(...)` and `tool[...]` ---
+_BRACKET = {"(": lazy_pattern(r"[()]"), "[": lazy_pattern(r"[\[\]]")}
+_CLOSING = lazy_pattern(r"\s*+,?\s*+([)\]])")
+_QUOTED = lazy_pattern(r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`]*+`)\s*+[,)\]]""", regex.DOTALL)
 _LITERAL = r"(?:-?\d++(?:\.\d++)?|[Tt]rue|[Ff]alse|None|null|\[[^\]\[]*+\])"
-_FIRST_LITERAL = regex.compile(rf"{_LITERAL},\s")  # `1,000` is one number
-_LATER_LITERAL = regex.compile(rf"{_LITERAL}\s*+[,)\]]")
-_COMMA = regex.compile(r"\s*+,\s*+")
+_FIRST_LITERAL = lazy_pattern(rf"{_LITERAL},\s")  # `1,000` is one number
+_LATER_LITERAL = lazy_pattern(rf"{_LITERAL}\s*+[,)\]]")
+_COMMA = lazy_pattern(r"\s*+,\s*+")
 
 
-@dataclass(frozen=True)
-class Positional:
+class Positional(NamedTuple):
     """The arguments of `tool("x", 1, c=2)`."""
 
     values: list[Any]
@@ -225,11 +203,12 @@ def read_call_brackets(scan: Scanner, names: Collection[str]) -> Any:
     closer = ")" if scan.text[start] == "(" else "]"
     scan.pos += 1
     scan.skip_space()
-    value: Any
     if scan.text.startswith(closer, scan.pos):
-        value = {}
-    elif sees_pairs(scan, names) or (closer == ")" and (key := scan.sees(KEY)) and key["sign"] == "="):
-        value = read_pairs(scan, names, closer)
+        value: Any = {}
+    elif unquoted.sees_pairs(scan, names) or (
+        closer == ")" and (key := scan.sees(unquoted.KEY)) and key["sign"] == "="
+    ):
+        value = unquoted.read_pairs(scan, names, closer)
     elif scan.text.startswith("{", scan.pos):
         value = read_any(scan)
     elif scan.sees(_QUOTED) or (closer == ")" and len(names) > 1 and scan.sees(_FIRST_LITERAL)):
@@ -237,7 +216,7 @@ def read_call_brackets(scan: Scanner, names: Collection[str]) -> Any:
     else:
         scan.pos = start
         text = read_bracketed(scan)
-        if closer == ")" and (text in names or EXPRESSION.match(text)):
+        if closer == ")" and (text in names or unquoted.EXPRESSION.match(text)):
             raise scan.fault("bad_input", start)
         return text
     if not (closing := scan.take(_CLOSING)) or closing[1] != closer:
@@ -251,16 +230,16 @@ def _read_positional(scan: Scanner, names: Collection[str], closer: str) -> Any:
         if not (scan.sees(_QUOTED) or scan.sees(_LATER_LITERAL)):
             break
         values.append(read_any(scan))
-    named = read_pairs(scan, names, closer) if scan.sees(KEY) else {}
+    named = unquoted.read_pairs(scan, names, closer) if scan.sees(unquoted.KEY) else {}
     return Positional(values, named) if named or len(values) > 1 else values[0]
 
 
-def read_arguments_in(text: str, tool: str, names: Collection[str]) -> Any:
+def _read_arguments_in(text: str, tool: str, names: Collection[str]) -> Any:
     """The pairs or the call of `tool` that a string holds, or None if it is only text."""
     scan = Scanner(text.strip())
-    key = scan.sees(KEY)
+    key = scan.sees(unquoted.KEY)
     if key and same_name(key["key"], names):
-        value = read_pairs(scan, names)
+        value = unquoted.read_pairs(scan, names)
     elif scan.text.startswith(f"{tool}("):
         scan.pos = len(tool)
         value = read_call_brackets(scan, names)
@@ -284,50 +263,38 @@ def read_bracketed(scan: Scanner) -> str:
     raise scan.fault("bad_input", start)
 
 
-# From whatever was read to one object of arguments
-
-WRAPPERS = (
-    "arguments",
-    "args",
-    "parameters",
-    "params",
-    "properties",
-    "input",
-    "action_input",
-    "tool_input",
-    "kwargs",
-)
+# --- From whatever was read to one object of arguments ---
+WRAPPERS = ("arguments", "args", "parameters", "params", "properties",
+            "input", "action_input", "tool_input", "kwargs")  # fmt: skip
 NAME_KEYS = ("action", "name", "tool", "tool_name", "function")
 
 # Ways to say that there is no input.
-NOTHING = regex.compile(
-    r"[\s(\[<*`]*+(?:|-|none|null|nil|n/?a|empty|nothing|无|空|不需要|无需?(?:参数|输入)"
-    r"|(?:none|not|no(?:\ (?:input|arg|argument|parameter)s?)?)"
-    r"(?:\ (?:is\ |are\ )?(?:needed|required|applicable))?)(?:\ \([^()]++)?"
-    r"[\s)\]>*`.。]*+",
-    regex.IGNORECASE,
+NOTHING = lazy_pattern(
+    r"(?i)[\s(\[<*`]*+(?:|-|none|null|nil|n/?a|empty|nothing|无|空|不需要|无需?(?:参数|输入)"
+    r"|(?:none|not|no(?: (?:input|arg|argument|parameter)s?)?)"
+    r"(?: (?:is |are )?(?:needed|required|applicable))?)(?: \([^()]++)?"
+    r"[\s)\]>*`.。]*+"
 )
 # The fewer that cannot be meant as the value of a required argument.
-_NO_TEXT = regex.compile(
-    r"|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)|your [\w ]{1,30} here",
-    regex.IGNORECASE,
+_NO_TEXT = lazy_pattern(
+    r"(?i)|none|null|n/a|无|\.\.\.|…|<[^<>]*+>|the input to the (?:action|tool)|your [\w ]{1,30} here"
 )
-_ENCODED = regex.compile(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
+_ENCODED = lazy_pattern(r"""\s*+\{++\s*+(?:["'“}]|\w++\h?:)""")
 # An argument's name in bare text: `{"city":`, `<city>`, `--city`, `city ->` or `, unit=`.
-_NAMED_INSIDE = regex.compile(
+_NAMED_INSIDE = lazy_pattern(
     r"""(?:^['"]|(?<!['"]))[{｛]\s{0,20}\\?["'](?P<own>\w{1,60})\\?["']\h?:|<(?P<own>\w{1,60})>"""
     r"|^--(?P<own>\w++)|^(?P<own>\w++)\h?[-=]>|[,\n]\h?(?P<other>\w{1,60})\h?[=:]"
 )
 
 
 def as_arguments(value: Any, written: str, tool: Tool, repairs: list[str]) -> dict[str, Any]:
-    schema = flatten(tool.parameters)
+    schema, names = flatten(tool.parameters), argument_names(tool)
     for _ in range(4):  # layers of wrapping
+        only = value[0] if isinstance(value, list) and len(value) == 1 else None
         if isinstance(value, Positional):
             return _by_position(value, tool)
         if isinstance(value, dict):
-            inside = _unwrapped(value, tool.name, schema)
-            if inside is value:
+            if (inside := _unwrapped(value, tool.name, schema)) is value:
                 return dict(value)
             value = inside
             repairs.append("wrapped_arguments")
@@ -335,20 +302,15 @@ def as_arguments(value: Any, written: str, tool: Tool, repairs: list[str]) -> di
             if (value := decode(value)) is None:
                 break
             repairs.append("double_encoded")
-        elif isinstance(value, str) and (inner := read_arguments_in(value, tool.name, argument_names(tool))):
+        elif isinstance(value, str) and (inner := _read_arguments_in(value, tool.name, names)):
             value = inner
             repairs.append("pairs")
-        elif isinstance(value, list) and len(value) == 1 and _is_arguments(value[0], schema):
-            value = value[0]
+        elif isinstance(only, dict) and (not names or all(key in names for key in only)):
+            value = only
             repairs.append("wrapped_arguments")
         else:
             return _from_bare(value, written, tool, repairs)
     raise Unreadable(Retry("bad_input"))
-
-
-def _is_arguments(value: Any, schema: Schema) -> bool:
-    properties = properties_of(schema)
-    return isinstance(value, dict) and (not properties or all(key in properties for key in value))
 
 
 def _unwrapped(value: dict[str, Any], tool: str, schema: Schema) -> Any:
@@ -399,7 +361,11 @@ def _from_bare(value: Any, written: str, tool: Tool, repairs: list[str]) -> dict
     properties = properties_of(schema) or {}
     if is_text:
         quoted = json.dumps(value, ensure_ascii=False) in written or f"'{value}'" in written
-        if value == name or _holds_other_arguments(value, name, properties) or is_talk(value, name, quoted):
+        if (
+            value == name
+            or _holds_other_arguments(value, name, properties)
+            or unquoted.is_talk(value, name, quoted)
+        ):
             raise Unreadable(Retry("ambiguous_input", text=value))
     repairs.append("bare_input")
     return {name: value}

@@ -11,26 +11,11 @@ Piece = tuple[Label, int, int]
 """A label, and the start and end of the characters that it applies to."""
 
 Fault = Literal[
-    "empty",
-    "prose",
-    "no_action",
-    "no_tool",
-    "empty_answer",
-    "unclosed_thinking",
-    "cut_off",
-    "cut_off_answer",
-    "unknown_tool",
-    "bad_input",
-    "ambiguous_input",
-    "ambiguous_backslash",
-    "ambiguous_action",
-    "missing_argument",
-    "unknown_argument",
-    "duplicate_argument",
-    "wrong_value",
-    "too_long",
-    "too_deep",
-]
+    "empty", "prose", "no_action", "no_tool", "empty_answer", "unclosed_thinking", "cut_off",
+    "cut_off_answer", "unknown_tool", "bad_input", "ambiguous_input", "ambiguous_backslash",
+    "ambiguous_action", "missing_argument", "unknown_argument", "duplicate_argument", "wrong_value",
+    "too_long", "too_deep",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,22 +1,37 @@
 """A reply in which no marker counted. It is prose, unless it is a failed or a quoted step."""
 
-import bisect
-import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
 import regex
 
+from react.parser.binder import NAME, argument_names
 from react.parser.calls import Tools
-from react.parser.markers import FLAGS, STEP_WORD, THINK_CLOSE, WORDS, line_marker
+from react.parser.markers import STEP_WORD, THINK_CLOSE, WORDS, caseless, line_marker
 from react.parser.outcome import Actions, Final, Repair, Span
 from react.parser.scanner import Scanner, find_leftover
+from react.text import Match, lazy_pattern
+from react.tool import Tool
 
-_NEAR_MARKER = regex.compile(
-    rf"""(?:{WORDS["input"]}|(?-i:Final\ Answer))["'`*\h]{{0,3}}[:：>]"""
-    r"""|<action>|"(?:arguments|tool_calls)"\h?:""",
-    FLAGS,
+_NEAR_MARKER = caseless(
+    rf"""(?:{WORDS["input"]}|(?-i:Final Answer))["'`*\h]{{0,3}}[:：>]"""
+    r"""|<action>|"(?:arguments|tool_calls)"\h?:"""
 )
-_CALL_LINE = regex.compile(r"^[`\[]?([\w.]{1,80}+)[(\[]", FLAGS)
+# How a tool's name stands in a call, in any dialect or language. \0 is the name.
+_CALL_SHAPE = lazy_pattern(
+    r"\0(?:[(\[]|[^{.。]{0,40}\{|[^\n.。]{0,20}?\w\h?=|\h++--\w)"  # before arguments
+    r"|[<\[][^<>\[\]\n]*\0[^<>\[\]\n]*(?:>|\](?!\())|>\s*+\0\s*+<"  # in a tag, or between two
+    r"""|[:：=]\h?["'`*\h]*+\0["'`*\h]*+(?:\r?$|[,}]\s*+["'}]|\}|\()"""  # as the value of a label
+    r"|\A\W{0,3}\0(?:\W*+\Z|[:：\n]|\h[\"'])",  # as the first word
+    regex.MULTILINE,
+)
+_STEP_LINE = caseless(rf"{line_marker('thought', 'input', 'final')}|\{{")
+# A title, several lines, a heading, a list, or a label that is none of ours.
+_LAYOUT = caseless(
+    rf"\A\s*+[^\n.!?:。：]{{3,60}}\n|\A\s*+(?:[^\n]++\n++){{3}}\S"
+    rf"|^(?!{line_marker(*WORDS)}|\W*+(?:input|arg|param))"
+    r"(?:#|[-*•]\h|\d++[.)]\h|\W{0,2}\p{L}[\w ]{1,20}\**[:：]\**\h*+\S)"
+)
 
 
 def prose_of(scan: Scanner, tools: Tools) -> str | None:
@@ -28,25 +43,49 @@ def prose_of(scan: Scanner, tools: Tools) -> str | None:
             at = end
     prose = "".join([*kept, scan.text[at:]]).lstrip("\ufeff").strip()
     prose = prose[: find_leftover(prose, 0, len(prose))].rstrip()
-    if _NEAR_MARKER.search(prose) or any(call[1] in tools for call in _CALL_LINE.finditer(prose)):
+    if _NEAR_MARKER.search(prose) or holds_call(prose, tools):
         return None
     return prose if prose.strip("`\r\n") else ""
 
 
-_OPENS_STEP = regex.compile(
-    rf"\s*+{line_marker('thought', 'action', 'input', 'observation', 'final')}", FLAGS
-)
-_END_OF_THINKING = regex.compile(rf"(?r){THINK_CLOSE.pattern}", FLAGS)
-_TEXT_LINE = regex.compile(r"^\h*+\S", FLAGS)
+def holds_call(text: str, tools: Tools) -> bool:
+    """Whether the text names a tool in any shape of a call. Such text is never an answer."""
+    for word, tool in _named_tools(text, tools):
+        before, after = text[max(word.start() - 80, 0) : word.start()], text[word.end() : word.end() + 80]
+        keys = regex.findall(r"""(\w++)["']?\h?[:=>]""", after)
+        if _CALL_SHAPE.search(f"{before}\0{after}") or not set(keys).isdisjoint(argument_names(tool)):
+            return True
+    return False
+
+
+def is_document(text: str, tools: Tools) -> bool:
+    """Whether it is laid out as minutes or a report are, with no tool's name and no sure sign of a step."""
+    return bool(_LAYOUT.search(text)) and not _STEP_LINE.search(text) and not any(_named_tools(text, tools))
+
+
+def _named_tools(text: str, tools: Tools) -> Iterator[tuple[Match, Tool]]:
+    known = {name.casefold(): tool for name, tool in tools.items()}
+    for word in NAME.finditer(text):
+        name = word[0].casefold()
+        if tool := known.get(name) or known.get(name.rpartition(".")[2]) or known.get(name.partition(".")[0]):
+            yield word, tool
+
+
+_OPENS_STEP = caseless(rf"\s*+{line_marker('thought', 'action', 'input', 'observation', 'final')}")
+_END_OF_THINKING = caseless(rf"(?r){THINK_CLOSE.pattern}")
+_TEXT_LINE = caseless(r"^\h*+\S")
 # The groups are what comes off. These two must be on every line.
-_AROUND_LINES = (regex.compile(r"^(>\ ?)", FLAGS), regex.compile(r"^(`)[^`\n]++(`)\h*+\r?$", FLAGS))
-_AROUND_MARKERS = regex.compile(rf"^(`)(?:{STEP_WORD})(?|:(`)|(`):)", FLAGS)
+_AROUND_LINES = (caseless(r"^(> ?)"), caseless(r"^(`)[^`\n]++(`)\h*+\r?$"))
+_AROUND_MARKERS = caseless(rf"^(`)(?:{STEP_WORD})(?|:(`)|(`):)")
 # "`Final Answer:` is the last marker."
-_EXPLAINS = regex.compile(r"^`[^`\n]++`:?\h(?:is|means|marks|ends|starts|shows|tells|holds|gives)\h", FLAGS)
+_EXPLAINS = caseless(r"^`[^`\n]++`:?\h(?:is|means|marks|ends|starts|shows|tells|holds|gives)\h")
 
 
-def without_quote_marks(reply: str) -> tuple[str, list[Span]] | None:
-    """The plain reply, and the pieces that came off. None if it is not of this kind."""
+def without_quote_marks(reply: str) -> list[int] | None:
+    """For a step that is all a Markdown quotation, or has backticks on its markers: the places to keep.
+
+    Elsewhere these show that a marker is only spoken of, so they come off only if the reply begins with them.
+    """
     thinking = _END_OF_THINKING.search(reply)
     start = thinking.end() if thinking else 0
     body = reply[start:]
@@ -55,22 +94,19 @@ def without_quote_marks(reply: str) -> tuple[str, list[Span]] | None:
     for pattern in (*_AROUND_LINES, _AROUND_MARKERS):
         found = list(pattern.finditer(body))
         if found and (pattern is _AROUND_MARKERS or len(found) == len(_TEXT_LINE.findall(body))):
-            cuts = [(start + a, start + b) for match in found for a, b in match.regs[1:]]
-            kept = itertools.pairwise([(0, 0), *cuts, (len(reply), 0)])
-            plain = "".join(reply[before[1] : after[0]] for before, after in kept)
-            return (plain, cuts) if _OPENS_STEP.match(plain[start:]) else None
+            cut = {start + at for match in found for span in match.regs[1:] for at in range(*span)}
+            kept = [at for at in range(len(reply)) if at not in cut]
+            return kept if _OPENS_STEP.match("".join(reply[at] for at in kept[start:])) else None
     return None
 
 
-def with_quote_marks(outcome: Actions | Final, cuts: list[Span]) -> Actions | Final:
+def with_quote_marks(outcome: Actions | Final, kept: list[int]) -> Actions | Final:
     """Move the places in the plain reply's outcome to where they are in the reply as written."""
-    removed = [0, *itertools.accumulate(end - start for start, end in cuts)]
-    places = [start - before for (start, _), before in zip(cuts, removed, strict=False)]
 
     def moved(start: int, end: int) -> Span:
-        start += removed[bisect.bisect_right(places, start)]
-        return start, max(start, end + removed[bisect.bisect_left(places, end)])
+        return (kept[start], kept[end - 1] + 1) if start < end else (kept[start - 1] + 1,) * 2
 
-    repairs = [Repair("marker_style", cuts[0]), *(Repair(r.name, moved(*r.span)) for r in outcome.repairs)]
-    spans = [(label, *moved(start, end)) for label, start, end in outcome.spans]
-    return replace(outcome, repairs=tuple(repairs), spans=tuple(spans))
+    first = next((at for at, place in enumerate(kept) if at != place), 0)
+    repairs = [Repair(repair.name, moved(*repair.span)) for repair in outcome.repairs]
+    spans = tuple((label, *moved(start, end)) for label, start, end in outcome.spans)
+    return replace(outcome, repairs=(Repair("marker_style", (first, kept[first])), *repairs), spans=spans)

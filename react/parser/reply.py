@@ -6,6 +6,7 @@ from dataclasses import replace
 import regex
 
 from react.events import Call
+from react.parser import scanner
 from react.parser.calls import (
     Tools,
     find_tool,
@@ -15,31 +16,11 @@ from react.parser.calls import (
     read_native,
     read_object,
 )
-from react.parser.markers import FLAGS, NEW_TURN, STOP_FRAGMENT, WORDS
+from react.parser.markers import CALL_OPEN, NEW_TURN, STOP_FRAGMENT, WORDS, caseless, line_marker
 from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, Unreadable
-from react.parser.prose import prose_of, with_quote_marks, without_quote_marks
-from react.parser.scanner import (
-    MAX_CALLS,
-    MAX_LENGTH,
-    MAX_MARKERS,
-    PLACEHOLDER,
-    Marker,
-    Scanner,
-    after_draft,
-    end_of_draft,
-    find_leftover,
-    find_marker,
-    find_stray_close,
-    in_fence,
-    marker_follows,
-    opens_thinking,
-    read_answer,
-    reads_straight,
-    restore,
-    skip_thinking,
-    take_marker,
-    take_without_fences,
-)
+from react.parser.prose import holds_call, is_document, prose_of, with_quote_marks, without_quote_marks
+from react.parser.scanner import Marker, Scanner
+from react.text import lazy_pattern
 from react.tool import Tool, ToolLike, as_tool
 
 _MAX_DRAFTS = 3
@@ -52,16 +33,16 @@ def parse(reply: str, tools: Iterable[ToolLike] | Mapping[str, Tool], truncated:
     """
     known = index(tools)
     parser = read(reply, known, truncated)
-    if not parser.marked and len(reply) <= MAX_LENGTH and (unquoted := without_quote_marks(reply)):
-        plain, cuts = unquoted
+    if not parser.marked and len(reply) <= scanner.MAX_LENGTH and (kept := without_quote_marks(reply)):
+        plain = "".join(reply[at] for at in kept)
         if not isinstance(outcome := read(plain, known, truncated).outcome, Retry):
-            return with_quote_marks(outcome, cuts)
+            return with_quote_marks(outcome, kept)
     return parser.outcome
 
 
 def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:
     """Tools by name. Logs of other agents sometimes list a name twice, and then the first counts."""
-    if type(tools) is dict or isinstance(tools, Mapping):
+    if isinstance(tools, Mapping):
         return tools
     found: dict[str, Tool] = {}
     for tool in map(as_tool, tools):
@@ -69,32 +50,38 @@ def index(tools: Iterable[ToolLike] | Mapping[str, Tool]) -> Tools:
     return found
 
 
-_READERS = {"action": read_action, "object": read_object, "native": read_native}
+_READERS = {"action": read_action, "object": read_object, "native": read_native, "finish": read_finish}
 # After a call, the markers that end the reply, and the repair for leaving out the rest.
 _ENDINGS = {
     **dict.fromkeys(["observation", "result"], "made_up_observation"),
     **dict.fromkeys(["final", "answer", "channel", "finish"], "answer_after_action"),
     "question": "invented_turn",
 }
+_TOKEN = lazy_pattern(r"<|\[TOOL|\w* +to=|call:")
+_STEP_FOLLOWS = caseless(rf"{line_marker('input', 'final')}|^{CALL_OPEN}")
+_CALL_IN_ANSWER = caseless(rf"(?:\A|\n(?<![:：]\s{0, 9})){CALL_OPEN}|\A[\w.]++\(.*\)\Z")
+# The reply opens with a tag that no dialect has, and goes on after closing it.
+_UNKNOWN_THINKING = lazy_pattern(
+    r"\s*+[<\[]\|?(?:start|begin)?_?(?P<name>[\w:]{3,30}+)\|?[>\]].*?"
+    r"(?P<close>[<\[]\|?(?:/|end_?)(?P=name)\|?[>\]])\s*+[^\s<]",
+    regex.IGNORECASE | regex.DOTALL,
+)
 _MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
-_NEXT_CALL_BEGUN = regex.compile(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
+_NEXT_CALL_BEGUN = lazy_pattern(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
 
 
 class ReplyParser:
     """One pass over a reply. `outcome` is the result.
 
-    `_scan` is the loop, and `_follow` acts on one marker. A pass ends in `_called`, `_answered` or a retry.
+    `_run` is the loop, and `_follow` acts on one marker. A pass ends in `_called`, `_answered` or a retry.
     """
 
     calls: tuple[Call, ...] = ()
-    thought = ""
-    """The thoughts that came before the newest call."""
-    label: Label = "thought"
-    """What the text up to the next marker is."""
+    thought = ""  # the thoughts that came before the newest call
+    label: Label = "thought"  # what the text up to the next marker is
     flowing: Label | None = None
     """What more text would be, if the reply went on. None if that is not yet known."""
-    marked = False
-    """Whether any marker was met, without which the reply is prose."""
+    marked = False  # whether any marker was met, without which the reply is prose
     unsure: Marker | None = None
     """A call that may only be spoken of. It stands if nothing but an observation follows it."""
 
@@ -106,16 +93,15 @@ class ReplyParser:
         self._actions = 0
         self._start = scan.pos
         try:
-            self.outcome = self._scan()
+            self.outcome = self._run()
         except Unreadable as error:
             self.outcome = self._failed(error.retry)
         except RecursionError:  # a schema of unions within unions multiplies the depth of a value
             self.outcome = self._retry("too_deep")
 
-    def _scan(self) -> Outcome:
-        scan = self.scan
-        if len(scan.text) > MAX_LENGTH:
-            raise Unreadable(Retry("too_long", (MAX_LENGTH, len(scan.text))))
+    def _run(self) -> Outcome:
+        if len(self.scan.text) > scanner.MAX_LENGTH:
+            raise Unreadable(Retry("too_long", (scanner.MAX_LENGTH, len(self.scan.text))))
         while marker := self._markers.next_marker(self.marked, bool(self.calls)):
             if outcome := self._follow(marker):
                 return outcome
@@ -132,52 +118,60 @@ class ReplyParser:
             raise scan.fault("ambiguous_action", self.unsure.start)
         if self.calls and kind in _ENDINGS:
             return self._called(_ENDINGS[kind])
-        if kind == "observation" and holds_call(between):
+        # If an observation comes straight after a call that seemed only spoken of, the call was meant.
+        if kind == "observation" and _INPUT_MARKER.search(between[-1000:].rpartition("\n")[2]):
             raise scan.fault("ambiguous_action", marker.start)
         self._markers.last_resort = None
         if kind == "think":
             self.flowing = "thinking"
-            skip_thinking(scan, marker)
+            scanner.skip_thinking(scan, marker)
             self.flowing = None
             return None
+        tags = None if self.marked else _UNKNOWN_THINKING.match(scan.text)
+        if tags and tags.end("name") < marker.start < tags.start("close"):
+            raise scan.fault("ambiguous_action", 0)
         self.marked = True
         if kind != "object":  # which begins with its own brace
-            take_marker(scan, marker)
+            scan.take_marker(marker)
         if kind == "input":
             raise scan.fault("no_tool", marker.start)
-        if kind in ("final", "answer") or (kind == "channel" and not marker_follows(scan.text, scan.pos)):
-            self.flowing = "answer" if reads_straight(scan.text, marker) else None
-            return self._answered(read_answer(scan, marker))
+        if kind in ("final", "answer") or (kind == "channel" and not _wraps_step(scan.text, scan.pos)):
+            self.flowing = "answer" if scanner.reads_straight(scan.text, marker) else None
+            answer = scanner.read_answer(scan, marker)
+            is_call = kind == "channel" and holds_call(answer, self.tools)
+            return self._retry("no_action") if is_call else self._answered(answer)
         self.label = "thought" if kind in ("thought", "channel") else "discarded"
-        return self._act(marker, between) if kind in _READERS or kind == "finish" else None
+        return self._act(marker, between) if kind in _READERS else None
 
     def _act(self, marker: Marker, between: str) -> Outcome | None:
         scan = self.scan
-        is_data = marker.kind == "object" or scan.text[marker.start : marker.end] == "["
+        # A call with no marker of ours and no token may be an example.
+        is_data = marker.kind in ("object", "native") and not _TOKEN.match(scan.text, marker.start)
         if marker.place == "loose" or is_data:
-            if (self.calls and between) or (is_data and is_example(between)):
+            is_example = _IMAGINED.search(between) or _EXAMPLE.search(_CLAUSE_END.split(between[-300:])[-1])
+            if (self.calls and between) or (is_data and is_example):
                 raise scan.fault("ambiguous_action", marker.start)
             self.unsure = marker
         if marker.kind == "native":
             scan.repair("call_tokens", marker.start)
-        meaning = read_finish(scan) if marker.kind == "finish" else _READERS[marker.kind](scan, self.tools)
+        meaning = _READERS[marker.kind](scan, self.tools)
+        scan.tool = ""
         if isinstance(meaning, str):
             return self._called("answer_after_action") if self.calls else self._answered(meaning)
         if meaning:
             self.calls += tuple(meaning)
             self.thought = "\n".join(self._thoughts)
         self._actions += 1
-        if max(self._actions, len(self.calls)) > MAX_CALLS:
+        if max(self._actions, len(self.calls)) > scanner.MAX_CALLS:
             raise scan.fault("too_long", marker.start)
         return None
 
     def _take_text(self, end: int) -> str:
         """Take the text up to a marker, without a fence that belongs to what is around it."""
         scan = self.scan
-        if scan.pos >= end:
+        if (start := scan.pos) >= end:
             return ""
-        start = scan.pos
-        text = take_without_fences(scan, end, self.label, first=not self.marked)
+        text = scanner.take_without_fences(scan, end, self.label, first=not self.marked)
         if text and self.label == "thought":
             self._thoughts.append(text)
         elif text and self.calls:
@@ -194,16 +188,13 @@ class ReplyParser:
         if self.marked and self.label == "thought":
             self.flowing = "thought"
         self._take_text(len(scan.text))
-        if scan.truncated:
-            return self._retry("cut_off")
-        if self.marked:
-            return self._retry("no_action")
+        if scan.truncated or self.marked:
+            return self._retry("cut_off" if scan.truncated else "no_action")
         prose = prose_of(scan, self.tools)
         return self._retry("no_action" if prose is None else "prose" if prose else "empty", prose or "")
 
     def _called(self, ending: str | None) -> Outcome:
-        scan = self.scan
-        end = len(scan.text)
+        scan, end = self.scan, len(self.scan.text)
         if ending:
             scan.repair(ending, scan.pos, end)
         elif scan.pos < end:
@@ -220,12 +211,20 @@ class ReplyParser:
 
     def _answered(self, answer: str) -> Outcome:
         scan = self.scan
-        if not answer or PLACEHOLDER.fullmatch(answer):
+        if not answer or scanner.PLACEHOLDER.fullmatch(answer):
             return self._retry("empty_answer")
+        call = _CALL_IN_ANSWER.search(answer)
+        if (
+            call
+            and not scanner.in_fence(answer, 0, call.start())
+            and holds_call(answer[call.start() :], self.tools)
+        ):
+            return self._retry("ambiguous_action")
         if scan.pos < len(scan.text):
             self.flowing = None
             scan.take_until(len(scan.text), "discarded")
-        return Final(restore(answer), "\n".join(self._thoughts), tuple(scan.repairs), tuple(scan.spans))
+        thought = "\n".join(self._thoughts)
+        return Final(scanner.restore(answer), thought, tuple(scan.repairs), tuple(scan.spans))
 
     def _retry(self, fault: Fault, text: str = "") -> Retry:
         return self._failed(Retry(fault, (self._start, len(self.scan.text)), text))
@@ -236,6 +235,12 @@ class ReplyParser:
         if scan.truncated and at_the_end and retry.fault in _MAY_BE_CUT_OFF:
             retry = replace(retry, fault="cut_off")
         return replace(retry, repairs=tuple(scan.repairs), spans=tuple(scan.spans))
+
+
+def _wraps_step(text: str, start: int) -> bool:
+    """Whether what a dialect marks as its answer is a step of ours."""
+    step = _STEP_FOLLOWS.search(text, start, start + 10_000)
+    return not scanner.in_fence(text, start, step.start()) if step else scanner.marker_follows(text, start)
 
 
 def _shows_doubt(call: Marker, between: str, following: Marker) -> bool:
@@ -250,44 +255,44 @@ def read(reply: str, tools: Tools, truncated: bool) -> ReplyParser:
     """Read once, and again after each stray `</think>`, which shows that what came before was a draft."""
     parser = ReplyParser(Scanner(reply, truncated), tools)
     for _ in range(_MAX_DRAFTS):
-        if not (close := find_stray_close(parser.scan)):
+        if not (close := scanner.find_stray_close(parser.scan)):
             break
         drafted = any(label == "answer" for label, _, _ in parser.scan.spans)
-        parser = ReplyParser(after_draft(parser.scan, close), tools)
+        parser = ReplyParser(scanner.after_draft(parser.scan, close), tools)
         if drafted and isinstance(parser.outcome, Retry) and parser.outcome.fault == "prose":
             parser.outcome = replace(parser.outcome, fault="no_action")  # either side could be the answer
     return parser
 
 
-# Which markers count
-
+# --- Which markers count ---
 CALL_KINDS = ("action", "native", "object")
 
-_ADJACENT = regex.compile(r"\s{0,8}")
+_ADJACENT = lazy_pattern(r"\s{0,8}")
 _INPUT = rf"\*{{0,3}}(?:{WORDS['input']})"
-_NAME_IN_LINE = regex.compile(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{\n]|\Z|{_INPUT})", FLAGS)
-_INPUT_FOLLOWS = regex.compile(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}", FLAGS)
-_INPUT_MARKER = regex.compile(rf"{_INPUT}\**+[:：]", FLAGS)
-_PAYLOAD = regex.compile(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\w|\n<))")
-_PLAIN_TAG = regex.compile(r"<(?P<closing>/)?(?P<name>\w++)>")
-_CALL_KEY = regex.compile(r"""["'{](?:action|arguments|parameters|tool)""")
-_CLAUSE_END = regex.compile(r"\n|\.\h|。|\b(?:but|so)\b")
-_EXAMPLE = regex.compile(
-    r"\b(?:example|e\.g|for\ instance|earlier|previous(?:ly)?|already"
-    r"|could|would(?!\ like)|might|sent|tried|I\ used)\b|例如|比如|之前",
-    FLAGS,
+_NAME_IN_LINE = caseless(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{<\n]|\Z|{_INPUT})")
+_INPUT_FOLLOWS = caseless(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}")
+_INPUT_MARKER = caseless(rf"{_INPUT}\**+[:：]")
+_PAYLOAD = lazy_pattern(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\w|\n<))")
+_PHRASE = lazy_pattern(r"\h*+(?:(?:[^\s(\[{]++\h++){2}\S|[^\n]{0,20}?\p{Han}{4})")
+_PLAIN_TAG = lazy_pattern(r"<(/)?(\w++)>")
+_CALL_KEY = lazy_pattern(r"""["'{](?:action|arguments|parameters|tool)""")
+_CLAUSE_END = lazy_pattern(r"\n|\.\h|。|\b(?:but|so)\b")
+_EXAMPLE = caseless(
+    r"\b(?:example|e\.g|for instance|earlier|previous(?:ly)?|already"
+    r"|could|would(?! like)|might|sent|tried|I used)\b|例如|比如|之前"
 )
-_IMAGINED = regex.compile(r"\bhypothetical|\bI\ would(?:\ take|:)", FLAGS)
+_IMAGINED = caseless(r"\bhypothetical|\bI would(?: take|:)")
 
 
 class MarkerFilter:
+    """Finds the next marker that counts, as against one that is quoted, drafted or only spoken of."""
+
     last_resort: Marker | None = None
     """A `Final Answer:` inside a sentence. It counts if no marker comes after it."""
     _seen = 0
-    _quiz = False
-    """Whether unmarked text had a `Question:`, so that an `Answer:` belongs to that."""
-    _draft_end = -1
-    """An answer before this place is only a draft."""
+    _quiz = False  # whether unmarked text had a `Question:`, so that an `Answer:` belongs to that
+    _document: bool | None = None
+    _draft_end = -1  # an answer before this place is only a draft
 
     def __init__(self, scan: Scanner, tools: Tools) -> None:
         self.scan = scan
@@ -296,9 +301,9 @@ class MarkerFilter:
     def next_marker(self, marked: bool, called: bool) -> Marker | None:
         """The cursor stays put. `marked` and `called` say whether a marker, or a call, came before."""
         text, at = self.scan.text, self.scan.pos
-        while at < len(text) and (marker := find_marker(text, at)):
-            self._seen += 1
-            if self._seen > MAX_MARKERS:
+        while at < len(text) and (marker := scanner.find_marker(text, at)):
+            self._seen += 100 if marker.kind == "channel" else 1  # which looks at all the rest
+            if self._seen > scanner.MAX_MARKERS:
                 raise self.scan.fault("too_long", at)
             if marker.place != "line" and _ADJACENT.fullmatch(text, self.scan.pos, marker.start):
                 marker = marker._replace(place="line")  # straight after a value or a tag is as good
@@ -313,10 +318,10 @@ class MarkerFilter:
     def _counts(self, marker: Marker, marked: bool, called: bool) -> bool:
         kind, place, text = marker.kind, marker.place, self.scan.text
         if kind == "think":
-            return opens_thinking(text, marker)
+            return place == "line" or not (place == "quoted" or scanner.SPOKEN_OF.match(text, marker.end))
         if kind == "result":
             return called and (place == "line" or text[marker.start] == "<")
-        if place == "quoted":
+        if place == "quoted" or (not marked and self._is_content(marker)):
             return False
         if kind in CALL_KINDS:
             return place == "line" or _looks_like_call(text, marker, self.tools)
@@ -332,10 +337,23 @@ class MarkerFilter:
             return _is_token(text, marker, marked)
         return place == "line" or called
 
+    def _is_content(self, marker: Marker) -> bool:
+        """Whether a first marker is part of prose: of minutes, a lab report or a worked example."""
+        text, start = self.scan.text, self.scan.pos
+        if marker.kind == "answer":
+            before = text[start : min(marker.start, start + 2000)].lstrip()
+            goes_on = "\n\n" in text[marker.end : marker.end + 2000].strip()
+            return bool(before) and (before.count("\n") > 1 or goes_on)
+        if marker.kind == "observation" or (marker.kind == "action" and _PHRASE.match(text, marker.end)):
+            if self._document is None:
+                self._document = is_document(text[start:], self.tools)
+            return self._document
+        return False
+
     def _begins_answer(self, marker: Marker) -> bool:
         text = self.scan.text
         if marker.place == "line" and self._draft_end < marker.start:
-            self._draft_end = end_of_draft(text, marker)
+            self._draft_end = scanner.end_of_draft(text, marker)
         if marker.start < self._draft_end:
             return False
         if marker.place == "line" or (marker.kind, marker.place) == ("final", "sentence"):
@@ -351,11 +369,11 @@ def _is_token(text: str, marker: Marker, marked: bool) -> bool:
     if not (tag := _PLAIN_TAG.match(text, marker.start)):
         return True
     if marker.kind == "noise":
-        return marked or not tag["closing"]
-    if marker.place != "line" or in_fence(text, 0, marker.start):
+        return marked or not tag[1]
+    if marker.place != "line" or scanner.in_fence(text, 0, marker.start):
         return False
-    rest = text[marker.end : find_leftover(text, marker.end, len(text))].lstrip()
-    return marker_follows(text, marker.end) or not (rest.startswith("<") or f"</{tag['name']}>" in rest)
+    rest = text[marker.end : scanner.find_leftover(text, marker.end, len(text))].lstrip()
+    return scanner.marker_follows(text, marker.end) or not (rest[:1] == "<" or f"</{tag[2]}>" in rest)
 
 
 def _looks_like_call(text: str, marker: Marker, tools: Tools) -> bool:
@@ -365,9 +383,8 @@ def _looks_like_call(text: str, marker: Marker, tools: Tools) -> bool:
     if marker.kind == "native" or text[marker.end : marker.end + 8].lstrip().startswith(("{", "```")):
         return bool(_PAYLOAD.match(text, marker.end)) or text[marker.end - 1] == "="
     name = _NAME_IN_LINE.match(text, marker.end)
-    if name and (find_tool(name[1], tools) or means_answer(name[1])):
-        return True
-    return bool(_INPUT_FOLLOWS.match(text, marker.end))
+    is_named = name and (find_tool(name[1], tools) or means_answer(name[1]))
+    return bool(is_named or _INPUT_FOLLOWS.match(text, marker.end))
 
 
 def _end_of_data(text: str, marker: Marker, tools: Tools) -> int | None:
@@ -379,13 +396,3 @@ def _end_of_data(text: str, marker: Marker, tools: Tools) -> int | None:
     except Unreadable as error:
         is_call = error.retry.fault != "bad_input" or _CALL_KEY.search(text, marker.start, trial.pos)
         return None if is_call else trial.pos
-
-
-def is_example(before: str) -> bool:
-    """Whether the text that introduces a call object speaks of it as possible, or as past."""
-    return bool(_IMAGINED.search(before) or _EXAMPLE.search(_CLAUSE_END.split(before[-300:])[-1]))
-
-
-def holds_call(thought: str) -> bool:
-    """If an observation comes straight after a call that seemed only spoken of, the call was meant."""
-    return bool(_INPUT_MARKER.search(thought[-1000:].rpartition("\n")[2]))

@@ -1,40 +1,22 @@
 """Stage 1: a cursor over the reply, which finds each marker and where thinking and answers end."""
 
-import functools
 import itertools
 import json
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import regex
 
-from react.parser.markers import (
-    CLEAN,
-    FLAGS,
-    KIND,
-    LEFTOVER,
-    LINE_ESCAPE,
-    LINE_START,
-    MARKER,
-    MARKER_LINE,
-    NEW_TURN,
-    THINK_CLOSE,
-    THINK_OPEN,
-    TOKEN_ESCAPE,
-    Match,
-    Pattern,
-    end_of_thinking,
-    line_marker,
-)
+from react.parser import markers
+from react.parser.markers import caseless
 from react.parser.outcome import Fault, Label, Piece, Repair, Retry, Unreadable
+from react.text import Match, Pattern, lazy_pattern
 
 
 class Bare(str):
     """A number or word that had no quotes. The schema decides whether `2025.10` is a number or a month."""
 
-    __slots__ = ()
 
-
-_PLAIN_LINE = regex.compile(r"[{\[][^\\\n]{1,4000}+")  # a backslash may be meant literally
+_PLAIN_LINE = lazy_pattern(r"[{\[][^\\\n]{1,4000}+")  # a backslash may be meant literally
 
 
 def _distinct(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -44,27 +26,25 @@ def _distinct(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-_STRICT_JSON = json.JSONDecoder(
-    parse_float=Bare, parse_int=Bare, parse_constant=int, object_pairs_hook=_distinct
-)
+_STRICT = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=int, object_pairs_hook=_distinct)
 
 MAX_LENGTH = 2_000_000
 MAX_DEPTH = 50
 MAX_CALLS = 100
 MAX_MARKERS = 10_000
 
-_SPACE = regex.compile(r"\s*+")
+_SPACE = lazy_pattern(r"\s*+")
 
 
 class Scanner:
     """The cursor that every stage moves. `sees` looks ahead; `take` and `take_until` step forward."""
 
-    __slots__ = ("pos", "repairs", "spans", "text", "truncated")
-
     def __init__(self, text: str, truncated: bool = False) -> None:
         self.text = text
         self.truncated = truncated
         self.pos = 0
+        self.tool = ""
+        """The tool whose input is being read. A fault names it, so that feedback can show a correct call."""
         self.repairs: list[Repair] = []
         self.spans: list[Piece] = []
 
@@ -89,22 +69,23 @@ class Scanner:
         """Step over a line of strict JSON and return it, or None. `values` reads whatever this does not."""
         line = self.sees(_PLAIN_LINE)
         try:
-            value, length = _STRICT_JSON.raw_decode(line[0] if line else "")
+            value, length = _STRICT.raw_decode(line[0] if line else "")
         except (ValueError, RecursionError):
             return None
         self.pos += length
         return value
 
+    def take_marker(self, marker: "Marker") -> None:
+        self.pos = marker.start
+        if self.take_until(marker.end, "marker") not in markers.CLEAN or marker.place != "line":
+            self.repair("marker_style", marker.start)
+
     def skip_space(self) -> str:
-        found = self.take(_SPACE)
-        return found[0] if found else ""
+        return cast(Match, self.take(_SPACE))[0]
 
     def line_end(self) -> int:
         end = self.text.find("\n", self.pos)
         return len(self.text) if end < 0 else end
-
-    def mark(self, label: Label, start: int, end: int) -> None:
-        self.spans.append((label, start, end))
 
     def repair(self, name: str, start: int, end: int | None = None) -> None:
         self.repairs.append(Repair(name, (start, self.pos if end is None else end)))
@@ -112,19 +93,20 @@ class Scanner:
     def fault(self, fault: Fault, start: int, **details: Any) -> Unreadable:
         """The error to raise about the text from `start` to here, or the next character if that is none."""
         end = min(max(self.pos, start + 1), len(self.text))
-        return Unreadable(Retry(fault, (start, end), self.text[start:end].strip(), **details))
+        return Unreadable(Retry(fault, (start, end), self.text[start:end].strip(), self.tool, **details))
 
 
-# Markers
-
+# --- Markers ---
 # Read backwards from a marker in the middle of a line.
-_BEFORE = regex.compile(
-    r"""(?r)(?P<quoted>["'`“‘「]|^>\h{0,4}|\b(?:an?|the|my|as|like|with|was|is|use|using|used|try|tried"""
+_BEFORE = caseless(
+    r"""(?r)(?P<quoted>["'`“‘「¦]|^>\h{0,4}|\b(?:an?|the|my|as|like|with|was|is|use|using|used|try|tried"""
     r"|write|wrote|say|said|sent|of|after|before|then|e\.g\.|i\.e\.|last|previous)\h)"
     r"|(?P<line>^\h{0,40}|>\h{0,4})"
-    r"|(?P<sentence>[.!?;。！？；…]\h{0,4})",
-    FLAGS,
+    r"|(?P<sentence>[.!?;。！？；…]\h{0,4})"
 )
+
+# The rest of a line with nothing that a marker needs, which is quicker to step over than to search.
+_PLAIN_WORDS = caseless(r"(?!^|[^\n]{0,500}?assistant)[\w ,.'’!?()，。-]{0,500}+(?=\n)")
 
 Place = Literal["line", "sentence", "loose", "quoted"]
 
@@ -133,81 +115,49 @@ class Marker(NamedTuple):
     kind: str
     start: int
     end: int
-    place: Place
-    """At the start of a line, after a sentence, elsewhere in a line, or only spoken of."""
-    open_bold: str = ""
-    """The stars of `**Final Answer: 42**`, which close after the text."""
+    place: Place  # at the start of a line, after a sentence, elsewhere in a line, or only spoken of
+    open_bold: str = ""  # the stars of `**Final Answer: 42**`, which close after the text
 
 
 def find_marker(text: str, start: int, end: int | None = None) -> Marker | None:
-    found = MARKER.search(text, start, end)
-    if found is None:
+    plain = _PLAIN_WORDS.match(text, start, end)
+    if not (found := markers.MARKER.search(text, plain.end() if plain else start, end)):
         return None
     start, end = found.span()
-    if (kind := CLEAN.get(found[0])) and (start == 0 or text[start - 1] == "\n"):
-        return Marker(kind, start, end, "line")
-    kind = _kind(found["word"]) if found["word"] else str(found.lastgroup)
-    place = "line" if found["line"] is not None or text[start - 1 : start] == "\n" else _place(text, start)
-    return Marker(kind, start, end, place, "" if found["shut"] else found["bold"] or "")
+    named = markers.KIND.fullmatch(found["word"]) if found["word"] else found
+    kind = str(named.lastgroup) if named else "answer"  # `AI:` is a word only after its question
+    place = "line"
+    if start and text[start - 1] != "\n":
+        before = _BEFORE.match(text, 0, start)
+        place = "quoted" if _is_in_quotation(text, start) else str(before.lastgroup) if before else "loose"
+    return Marker(kind, start, end, cast(Place, place), "" if found["shut"] else found["bold"] or "")
 
 
 def marker_follows(text: str, at: int) -> bool:
-    gap = _SPACE.match(text, at)
-    return bool(gap and MARKER.match(text, gap.end()))
-
-
-def take_marker(scan: Scanner, marker: Marker) -> None:
-    scan.pos = marker.start
-    written = scan.take_until(marker.end, "marker")
-    if marker.place != "line" or written not in CLEAN:
-        scan.repair("marker_style", marker.start)
-
-
-@functools.lru_cache(256)
-def _kind(word: str) -> str:
-    found = KIND.fullmatch(word)
-    return str(found.lastgroup) if found else "answer"
-
-
-def _place(text: str, start: int) -> Place:
-    if _is_in_quotation(text, start):
-        return "quoted"
-    before = _BEFORE.match(text, 0, start)
-    if before is None:
-        return "loose"
-    return "quoted" if before["quoted"] else "sentence" if before["sentence"] else "line"
+    return bool(markers.MARKER.match(text, cast(Match, _SPACE.match(text, at)).end()))
 
 
 def _is_in_quotation(text: str, start: int) -> bool:
     """A thought may quote a page that says `Stop. Action: ...`, and that must not run."""
     before = text[max(start - 1000, 0) : start].rpartition("\n")[2].replace('\\"', "")
     after, newline, _ = text[start : start + 1000].replace('\\"', "").partition("\n")
-    may_close = not newline  # in a stream, the closing quote may be yet to come
-    if any(before.count(quote) % 2 and (may_close or after.count(quote) % 2) for quote in '"`'):
-        return True
-    pairs = (("“", "”"), ("「", "」"))
-    return any(
-        before.rfind(left) > before.rfind(right) and (may_close or right in after) for left, right in pairs
-    )
+    # On a last line, which may be streaming, the closing quote may be yet to come.
+    straight = (before.count(quote) % 2 and (not newline or after.count(quote) % 2) for quote in '"`')
+    paired = (before.rfind(a) > before.rfind(b) and (not newline or b in after) for a, b in ("“”", "「」"))
+    return any(straight) or any(paired)
 
 
-# Thinking
-
-_OPEN = regex.compile(rf"(?<![`\"'“]){THINK_OPEN.pattern}(?!\h?tags?\b)", FLAGS)
-_SPOKEN_OF = regex.compile(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
-
-
-def opens_thinking(text: str, marker: Marker) -> bool:
-    return marker.place == "line" or not (marker.place == "quoted" or _SPOKEN_OF.match(text, marker.end))
+# --- Thinking ---
+_OPEN = caseless(rf"(?<![`\"'“]){markers.THINK_OPEN.pattern}(?!\h?tags?\b)")
+SPOKEN_OF = lazy_pattern(r"[`\"'”]|\h?(?:tags?\b|tokens?\b|blocks?\b|标签)")
 
 
 def skip_thinking(scan: Scanner, opening: Marker) -> None:
     scan.take_until(opening.end, "marker")
-    start = scan.pos
-    close = end_of_thinking(scan.text, opening.start)
+    close = markers.end_of_thinking(scan.text, opening.start)
     scan.take_until(close.start() if close else len(scan.text), "thinking")
     if close is None:
-        raise scan.fault("unclosed_thinking", start)
+        raise scan.fault("unclosed_thinking", opening.end)
     scan.take_until(close.end(), "marker")
 
 
@@ -218,8 +168,9 @@ def find_stray_close(scan: Scanner) -> Match | None:
     """
     text, spans = scan.text, scan.spans
     accounted = max((end for label, _, end in spans if label == "thinking"), default=0)
-    closes = THINK_CLOSE.finditer(text, accounted)
-    for close in itertools.islice(closes, 20):  # more would be the reply's subject, not its structure
+    for close in itertools.islice(
+        markers.THINK_CLOSE.finditer(text, accounted), 20
+    ):  # more would be its subject
         piece = next((piece for piece in spans if piece[1] <= close.start() < piece[2]), None)
         if piece and piece[0] == "marker":
             continue
@@ -244,39 +195,32 @@ def _is_text(text: str, close: Match, inside: Piece | None) -> bool:
     before = text[text.rfind("\n", 0, start) + 1 : start]
     after = text[end : end + 2000].partition("\n")[0]
     in_string = before.replace('\\"', "").count('"') % 2 and '"' in after
-    if in_string or _SPOKEN_OF.match(text, end):
-        return True
-    if inside and in_fence(text, inside[1], start) and "```" in text[end:]:
-        return True
-    if inside and inside[0] == "input" and text[inside[1]] in "{[(\"'":
+    in_code = inside and in_fence(text, inside[1], start) and "```" in text[end:]
+    in_value = inside and inside[0] == "input" and text[inside[1]] in "{[(\"'<"
+    if in_string or in_code or in_value or SPOKEN_OF.match(text, end):
         return True
     if marker_follows(text, end):
         return False
     if inside is None:
         return before.endswith(" ") and after.startswith(" ")
     # In an answer or a bare input, a real tag ends its line, and nothing introduces it.
-    return (
-        bool(after.strip()) or before.endswith(" ") or text[inside[1] : start].rstrip().endswith((":", "："))
-    )
+    introduced = text[inside[1] : start].rstrip().endswith((":", "："))
+    return bool(after.strip()) or before.endswith(" ") or introduced
 
 
-# Answers
-
-_NEW_TURN_IN_LINE = regex.compile(r"(?<=[.!?。！？]\h)Question:[^\n:]{1,300}\h(?:Thought|Action):")
-FINAL_LINE = regex.compile(line_marker("final"), FLAGS)
-_CLOSING_TAG = regex.compile(r"</(\w++)>")
-_ESCAPED = regex.compile(
-    rf"{LINE_START}{LINE_ESCAPE}(?={LINE_ESCAPE}*+{MARKER_LINE})|(?<=[<\[\]/]){TOKEN_ESCAPE}"
-)
-_LIST_ITEM = regex.compile(r"\h*+(?:[-*+•]\h|\d++[.)、])")
-_PLAIN_STEP = regex.compile(r"^(?:Action|Final\ Answer):", regex.MULTILINE)
+# --- Answers ---
+_NEW_TURN_IN_LINE = lazy_pattern(r"(?<=[.!?。！？]\h)Question:[^\n:]{1,300}\h(?:Thought|Action):")
+FINAL_LINE = caseless(markers.line_marker("final"))
+_TOKEN = caseless(markers.SPECIAL)
+_CLOSING_TAG = lazy_pattern(r"</(\w++)>")
+_LIST_ITEM = lazy_pattern(r"\h*+(?:[-*+•]\h|\d++[.)、])")
+_PLAIN_STEP = lazy_pattern(r"^(?:Action|Final Answer):", regex.MULTILINE)
 # The end of a fence around the whole reply, and perhaps a last remark.
-_WRAPPER_END = regex.compile(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
+_WRAPPER_END = lazy_pattern(r"(?<![:：]\s*+)\n```\h*+\r?\n\s*+[^\n`]{1,100}+\Z|```\Z")
 # What a prompt has in place of the answer.
-PLACEHOLDER = regex.compile(
-    r"[<\[](?:your|the|insert)\ (?:final\ )?(?:answer|response)(?:\ here)?[>\]]"
-    r"|the\ final\ answer\ to\ the\ original\ input\ question|\.\.\.",
-    FLAGS,
+PLACEHOLDER = caseless(
+    r"[<\[](?:your|the|insert) (?:final )?(?:answer|response)(?: here)?[>\]]"
+    r"|the final answer to the original input question|\.\.\."
 )
 
 
@@ -302,20 +246,18 @@ def read_answer(scan: Scanner, marker: Marker | None = None, limit: int | None =
     """Read from just after the marker, to `limit` at most."""
     text, start = scan.text, scan.pos
     end = len(text) if limit is None else limit
-    if marker and marker.place != "line" and (found := _NEW_TURN_IN_LINE.search(text, start)):
-        turn: int | None = _new_turn(text, start, found.start()) or found.start()
-    else:
-        turn = _new_turn(text, start, end)
-    if turn:
+    leftover = find_leftover(text, start, end)
+    in_line = _NEW_TURN_IN_LINE.search(text, start) if marker and marker.place != "line" else None
+    if turn := _new_turn(text, start, in_line.start() if in_line else end) or (in_line and in_line.start()):
         scan.repair("invented_turn", turn, end)
         end = turn
+    elif leftover < end and not (scan.truncated and text[leftover].isalpha()):  # `Obs` may begin `Obstacles`
+        scan.repair("stop_fragment", leftover, end)
+        end = leftover
     elif scan.truncated and end == len(text):
         fault: Fault = "cut_off_answer" if scan.take_until(end, "answer") else "cut_off"
         # The space at the end is kept, because the rest of the answer will be joined to it.
         raise Unreadable(Retry(fault, (start, end), text[start:].lstrip()))
-    elif (leftover := find_leftover(text, start, end)) < end:
-        scan.repair("stop_fragment", leftover, end)
-        end = leftover
     end = len(text[:end].rstrip())
     wrapped = in_fence(text, 0, start) and in_fence(text, start, end)
     if wrapped and (fence := _WRAPPER_END.search(text, max(start, end - 200), end)):
@@ -330,31 +272,23 @@ def read_answer(scan: Scanner, marker: Marker | None = None, limit: int | None =
 
 
 def find_leftover(text: str, start: int, end: int) -> int:
-    """Where the tokens begin that follow an answer and are no part of it, or else `end`."""
-    found = LEFTOVER.search(text, max(start, len(text[:end].rstrip()) - 100), end)
-    pieces = found.starts("piece") if found else []
-    return next((at for at in pieces if not closes_own_tag(text, start, at)), end)
+    """Where the tokens begin that follow an answer or an input and are no part of it, or else `end`."""
+    found = itertools.islice(markers.LEFTOVER.finditer(text, start, end, overlapped=True), 50)
+    return next((tag.start() for tag in found if not is_own_tag(text, start, tag.start())), end)
 
 
-def closes_own_tag(text: str, start: int, at: int) -> bool:
-    """Whether the tag at `at` belongs to the text from `start`: that opened it, or speaks of it."""
+def is_own_tag(text: str, start: int, at: int) -> bool:
+    """Whether the tag or token at `at` belongs to the text from `start`, which opened it or speaks of it."""
     if not (tag := _CLOSING_TAG.match(text, at)):
-        return False
-    opening = f"<{tag[1]}>"
-    if text.count(opening, start, at) > text.count(tag[0], start, at):
-        return True
-    return text[at - 1] == " " and opening not in text[:start]
+        return bool(_TOKEN.search(text, start, at)) or (in_fence(text, start, at) and "```" in text[at:])
+    may_be_text = text[at - 1] == " " or not markers.MARKER.match(text, at)
+    is_stray = may_be_text and text.find(f"<{tag[1]}>", 0, start) < 0
+    return is_stray or text.count(f"<{tag[1]}", start, at) > text.count(tag[0], start, at)
 
 
-def restore(value: Any) -> Any:
+def restore(text: str) -> str:
     """Undo `write.defuse` in text that a model copied from its prompt."""
-    if isinstance(value, dict):
-        return {key: restore(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [restore(item) for item in value]
-    if isinstance(value, str) and (LINE_ESCAPE in value or TOKEN_ESCAPE in value):
-        return _ESCAPED.sub("", value)
-    return value
+    return text if text.isascii() else markers.ESCAPED.sub("", text)
 
 
 def in_fence(text: str, start: int, end: int) -> bool:
@@ -364,7 +298,7 @@ def in_fence(text: str, start: int, end: int) -> bool:
 def _new_turn(text: str, start: int, end: int) -> int | None:
     fences, counted = 0, start
     wrapped = in_fence(text, 0, start)
-    for turn in NEW_TURN.finditer(text, start, end):
+    for turn in markers.NEW_TURN.finditer(text, start, end):
         fences += text.count("```", counted, turn.start()) + text.count("~~~", counted, turn.start())
         counted = turn.start()
         if fences % 2 == 0 or (wrapped and text.endswith("```\n\n", start, counted)):
@@ -372,24 +306,21 @@ def _new_turn(text: str, start: int, end: int) -> int | None:
     return None
 
 
-# Other text
-
-_OPENING_FENCE = regex.compile(r"[\s\ufeff]*+```\w*+\h*+\r?\n")
-_LAST_FENCE = regex.compile(r"(?r)```\w{0,12}")
-_ONLY_FENCES = regex.compile(r"(?:[\s,;]++|`++\w*+)*+")
+# --- Other text ---
+_OPENING_FENCE = lazy_pattern(r"[\s\ufeff]*+```\w*+\h*+\r?\n")
+_LAST_FENCE = lazy_pattern(r"(?r)```\w{0,12}")
+_ONLY_FENCES = lazy_pattern(r"(?:[\s,;]++|`{3,}+\w*+|`++(?!\S))*+")
 
 
 def take_without_fences(scan: Scanner, end: int, label: Label, first: bool) -> str:
     """Take the text up to `end`, less a fence that is around the whole reply or around a call."""
-    stop = end
-    if scan.text.find("```", scan.pos, end) >= 0:
-        if first and (opening := _OPENING_FENCE.match(scan.text, scan.pos, end)):
-            scan.pos = opening.end()
-        text = scan.text[scan.pos : end].rstrip()
-        if _ONLY_FENCES.fullmatch(text):
-            stop = scan.pos
-        elif text.count("```") % 2 and (fence := _LAST_FENCE.match(text)):
-            stop = scan.pos + fence.start()
+    if first and (opening := _OPENING_FENCE.match(scan.text, scan.pos, end)):
+        scan.pos = opening.end()
+    text, stop = scan.text[scan.pos : end].rstrip(), end
+    if _ONLY_FENCES.fullmatch(text):
+        stop = scan.pos
+    elif text.count("```") % 2 and (fence := _LAST_FENCE.match(text)):
+        stop = scan.pos + fence.start()
     text = scan.take_until(stop, label)
     scan.pos = end
     return text

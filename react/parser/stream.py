@@ -4,32 +4,29 @@ The stream decides nothing itself. It passes text on until it sees something tha
 then asks the parser to read the reply so far.
 """
 
-import io
 from collections.abc import Iterable, Mapping
 from typing import Literal, cast
 
-import regex
-
 from react.events import Delta, Reset
 from react.parser.dialects import DIALECTS
-from react.parser.markers import FLAGS, LEFTOVER, MARKER, NEW_TURN, THINK_CLOSE, WORD_OR_TOKEN, Match, any_of
-from react.parser.outcome import Actions, Final, Piece, Retry
+from react.parser.markers import LEFTOVER, MARKER, NEW_TURN, THINK_CLOSE, WORD_OR_TOKEN, any_of, caseless
+from react.parser.outcome import Final, Piece, Retry
 from react.parser.reply import index, parse, read
+from react.text import Match, lazy_pattern
 from react.tool import Tool, ToolLike
 
 Part = Literal["thinking", "thought", "answer"]
 
+_CLOSE = THINK_CLOSE.pattern
 # In each part, what could end it.
 _ENDINGS = {
-    None: rf"{WORD_OR_TOKEN}|{THINK_CLOSE.pattern}",
-    "thought": rf"{MARKER.pattern}|{THINK_CLOSE.pattern}|```",
+    None: rf"{WORD_OR_TOKEN}|{_CLOSE}",
+    "thought": rf"{MARKER.pattern}|{_CLOSE}|```",
     "thinking": rf"{any_of(row.thinking[1] for row in DIALECTS)}[\s\S]",
-    "answer": rf"{NEW_TURN.pattern}|(?:{THINK_CLOSE.pattern})\s*+\S[\s\S]{{40}}|{LEFTOVER.pattern}",
+    "answer": rf"{NEW_TURN.pattern}|{_CLOSE}\s*+\S[\s\S]{{40}}|{LEFTOVER.pattern}",
 }
-_SIGNS = {part: regex.compile(scan, FLAGS) for part, scan in _ENDINGS.items()}
-_LINE_BREAK = regex.compile(r"\r?\n")
-_CONTEXT = 210
-"""How far the patterns look behind."""
+_SIGNS = {part: caseless(ending) for part, ending in _ENDINGS.items()}
+_LINE_BREAK = lazy_pattern(r"\r?\n")
 
 # Reading the reply again and again would take quadratic time. So each character that arrives earns this
 # many characters of reading, and a stream that has spent its credit waits. Ordinary replies never do.
@@ -44,22 +41,18 @@ class ReplyStream:
         self.invented = False
         """Whether a made-up observation has begun after a complete action."""
         self._tools = index(tools)
-        self._text = io.StringIO(newline="")
-        self._length = 0
+        self._text = ""
         self._credit = _FIRST_CREDIT
-        self._searched = 0
-        """No sign before this place is still waiting to be read."""
+        self._searched = 0  # no sign before this place is still waiting to be read
         self._sent = 0
         self._part: Part | None = None
-        self._fresh = True
-        """Whether the next text to be sent begins a part."""
+        self._fresh = True  # whether the next text to be sent begins a part
         self._last: Part | None = None
         self._answer: list[str] = []
         self._answer_start = -1
 
     def feed(self, text: str) -> list[Delta | Reset]:
-        self._text.seek(self._length)
-        self._length += self._text.write(text)
+        self._text += text
         self._credit += _EARNED * len(text)
         events: list[Delta | Reset] = []
         while not self.invented and self._advance(events):
@@ -68,11 +61,9 @@ class ReplyStream:
 
     def close(self, truncated: bool = False) -> list[Delta | Reset]:
         """The deltas that were held back. After these, the answer deltas add up to the answer."""
-        outcome = parse(self._slice(0, self._length), self._tools, truncated)
-        fault = outcome.fault if isinstance(outcome, Retry) else None
-        answer = outcome.answer if isinstance(outcome, Final) else ""
-        if isinstance(outcome, Retry) and fault == "cut_off_answer":
-            answer = outcome.text
+        outcome = parse(self._text, self._tools, truncated)
+        fault, text = (outcome.fault, outcome.text) if isinstance(outcome, Retry) else (None, "")
+        answer = outcome.answer if isinstance(outcome, Final) else text if fault == "cut_off_answer" else ""
         events: list[Delta | Reset] = []
         if not answer.startswith("".join(self._answer)):
             self._reset(events)
@@ -85,30 +76,25 @@ class ReplyStream:
 
     def _advance(self, events: list[Delta | Reset]) -> bool:
         """Send the text up to the next sign. Returns whether that sign could be dealt with too."""
-        if not self._spend(self._length - (self._sent if self._part else self._searched)):
+        if not self._spend(len(self._text) - (self._sent if self._part else self._searched)):
             return False
-        offset = max(self._searched - _CONTEXT, 0)
-        window = self._slice(offset, self._length)
-        sign = _SIGNS[self._part].search(window, self._searched - offset, partial=True)
-        self._searched = offset + sign.start() if sign else self._length
+        sign = _SIGNS[self._part].search(self._text, self._searched, partial=True)
+        self._searched = sign.start() if sign else len(self._text)
         if self._part:
             self._send(self._part, self._searched, events)
-        if sign is None or _may_grow(sign) or not self._spend(offset + sign.end()):
+        if sign is None or _may_grow(sign) or not self._spend(sign.end()):
             return False
-        line_break = _LINE_BREAK.match(window, sign.end())  # without it a heading is not yet a marker
-        self._reread(offset + (line_break or sign).end(), events)
+        line_break = _LINE_BREAK.match(self._text, sign.end())  # without it a heading is not yet a marker
+        self._reread((line_break or sign).end(), events)
         return True
 
     def _reread(self, end: int, events: list[Delta | Reset]) -> None:
         sign_start, self._searched = self._searched, end
-        parser = read(self._slice(0, end), self._tools, truncated=True)
+        parser = read(self._text[:end], self._tools, truncated=True)
         outcome = parser.outcome
-        self.invented = isinstance(outcome, Actions) and any(
-            repair.name == "made_up_observation" for repair in outcome.repairs
-        )
-        spans = list(outcome.spans)
-        markers = [span for span in spans if span[0] == "marker"]
-        settled = markers[-1][2] if markers else 0
+        self.invented = any(repair.name == "made_up_observation" for repair in outcome.repairs)
+        spans = outcome.spans
+        settled = max((end for label, _, end in spans if label == "marker"), default=0)
         if self._answer and settled != self._answer_start:
             self._reset(events)
         self._send_spans([span for span in spans if span[2] <= settled and span[0] != "answer"], events)
@@ -129,7 +115,7 @@ class ReplyStream:
 
     def _send(self, part: Part, end: int, events: list[Delta | Reset]) -> None:
         """Space at either end of a part is left out, so space is held until more text follows it."""
-        text = self._slice(self._sent, end).rstrip()
+        text = self._text[self._sent : end].rstrip()
         if not text:
             return
         self._sent += len(text)
@@ -145,21 +131,13 @@ class ReplyStream:
         events.append(Reset())
 
     def _spend(self, characters: int) -> bool:
-        if characters > self._credit:
-            return False
-        self._credit -= characters
-        return True
-
-    def _slice(self, start: int, end: int) -> str:
-        self._text.seek(start)
-        return self._text.read(max(end - start, 0))
+        if affordable := characters <= self._credit:
+            self._credit -= characters
+        return affordable
 
 
 def _may_grow(sign: Match) -> bool:
     """Whether more text could change what this sign is, as it could for `**Thought:` or a last backtick."""
-    if sign.partial:
-        return True
     rest = sign.string[sign.end() : sign.end() + 5]
-    if sign[0].endswith((":", "：")) and "*" not in sign[0] and "_" not in sign[0]:
-        return False
-    return len(rest) < 5 and not rest.strip("*_ ")
+    is_plain = sign[0].endswith((":", "：")) and "*" not in sign[0] and "_" not in sign[0]
+    return sign.partial or (not is_plain and len(rest) < 5 and not rest.strip("*_ "))

@@ -1,35 +1,31 @@
 """Read one value: JSON, or what a model writes when it means JSON. Nothing is completed or left out."""
 
+import contextlib
 import json
 from typing import Any
 
 import regex
 
 from react.parser.dialects import DIALECTS
-from react.parser.markers import Match, any_of
+from react.parser.markers import any_of
 from react.parser.outcome import Unreadable
 from react.parser.scanner import MAX_DEPTH, Bare, Scanner
+from react.text import Match, lazy_pattern
 
-NUMBER = regex.compile(
+NUMBER = lazy_pattern(
     r"[-+]?(?:(?:0|[1-9][0-9]*+(?:_[0-9]{3})*+)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?"
 )
 CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
-_COMMENTS = regex.compile(r"(?:(?://|\#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
-_BARE_KEY = regex.compile(r"[\w$][\w$\\.-]*+")
-_BARE_VALUE = regex.compile(r"""(?:[^\s,，{}｛｝\[\]()"'“”<>$`]++|\h++(?![\s,，}｝\])]|\#\h|/[/*]))++""")
+_COMMENTS = lazy_pattern(r"(?:(?://|#)[^\n]*+\s*+|/\*(?:[^*]++|\*(?!/))*+\*/\s*+)++")
+_BARE_KEY = lazy_pattern(r"[\w$][\w$\\.-]*+")
+_BARE_VALUE = lazy_pattern(r"""(?:[^\s,，{}｛｝\[\]()"'“”<>$`]++|\h++(?![\s,，}｝\])]|#\h|/[/*]))++""")
 # A variable, an ellipsis, or two members with no comma between them.
-NOT_DATA = regex.compile(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
-_COLON = regex.compile(r"[:：=]")
-_COMMA = regex.compile(r"[,，]")
-_OPENER = regex.compile(r"\{\{?|[｛\[(]")
-# opener: its closer, and the repair that it counts as
-_BRACKETS = {
-    "{": ("}", ""),
-    "[": ("]", ""),
-    "{{": ("}}", "doubled_braces"),
-    "｛": ("｝", "punctuation"),
-    "(": (")", "python_literal"),
-}
+NOT_DATA = lazy_pattern(r"^(?:[a-z]++_[a-z_]++|undefined|NaN|-?Infinity)$|\.\.\.|…|:\h|^[:=]")
+_COLON = lazy_pattern(r"[:：=]")
+_COMMA = lazy_pattern(r"[,，]")
+_OPENER = lazy_pattern(r"\{\{?|[｛\[(]")
+_CLOSERS = {"{": "}", "[": "]", "{{": "}}", "｛": "｝", "(": ")"}
+_REPAIRS = {"{{": "doubled_braces", "｛": "punctuation", "(": "python_literal"}
 
 
 def read_json(scan: Scanner) -> Any:
@@ -43,12 +39,10 @@ def read_any(scan: Scanner, key: str = "", depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise scan.fault("too_deep", start)
     if opener := scan.take(_OPENER):
-        closer, repair = _BRACKETS[opener[0]]
-        if repair:
+        if repair := _REPAIRS.get(opener[0]):
             scan.repair(repair, start)
-        if closer in "])":
-            return _read_list(scan, closer, key, depth)
-        return _read_object(scan, closer, depth)
+        closer = _CLOSERS[opener[0]]
+        return _read_list(scan, closer, key, depth) if closer in "])" else _read_object(scan, closer, depth)
     if scan.sees(STRING):
         return read_string(scan, key)
     if raw := scan.take(RAW_STRING):
@@ -130,61 +124,77 @@ def _skip(scan: Scanner) -> None:
         scan.repair("comment", comment.start())
 
 
-def decode(text: str) -> Any:
+def decode(text: str, repairing: bool = True) -> Any:
     """The value that a string holds, if it is exactly one; otherwise None."""
     scan = Scanner(text.strip())
-    try:
+    with contextlib.suppress(Unreadable):
         value = read_any(scan)
-    except Unreadable:
-        return None
-    return value if scan.pos == len(scan.text) else None
+        if scan.pos == len(scan.text) and (repairing or not scan.repairs):
+            return value
+    return None
 
 
-# Strings
-
+# --- Strings ---
 _FAMILIES = {'"': '"', "'": "'", "“": "“”", "”": "“”", "‘": "‘’"}
 QUOTES = frozenset(_FAMILIES)
-STRING = regex.compile(rf"""(?:[ru](?=["']))?(?=[{"".join(QUOTES)}])""")
+STRING = lazy_pattern(rf"""(?:[ru](?=["']))?(?=[{"".join(QUOTES)}])""")
 """Where a string starts. It matches Python's prefix, if there is one."""
-RAW_STRING = regex.compile(
+RAW_STRING = lazy_pattern(
     rf"(?P<quote>{any_of(row.quote for row in DIALECTS)})(?P<text>.*?)(?P=quote)"
     r"|`(?P<text>(?:(?!\$\{)[^`\\])++)`",  # JavaScript's, unless it has escapes or variables
     regex.DOTALL,
 )
 _UP_TO_QUOTE = {
-    quote: regex.compile(rf"(?:[^\\{family}]++|\\.)*+[{family}]", regex.DOTALL)
+    quote: lazy_pattern(rf"(?:[^\\{family}]++|\\.)*+[{family}]", regex.DOTALL)
     for quote, family in _FAMILIES.items()
 }
-_TRIPLE = regex.compile(r"""("{3}|'{3})(?!["'])((?:[^\\]|\\.)*?)\1(?!["'])""", regex.DOTALL)
+_TRIPLE = lazy_pattern(r"""("{3}|'{3})(?!["'])((?:[^\\]|\\.)*?)\1(?!["'])""", regex.DOTALL)
 # `"C:\temp\"`, whose last backslash does not escape the quote.
-_FOLDER = regex.compile(
+_FOLDER = lazy_pattern(
     r"""(["'])([A-Za-z]:(?:\\[^\\"'\n:]++)*+\\)\1(?=\h*+(?:[})]|,\s*+["']?\w++["']?\h?[:=]))"""
 )
 
 # These three are matched just after a quote.
-_PART_OF_A_WORD = regex.compile(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
-_ENDS_STRING = regex.compile(r"[\s,，:：=;&.。}｝\])<*`]|//|\Z")
-_NEXT_KEY = regex.compile(r"""\s*+[,，]\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
+_PART_OF_A_WORD = lazy_pattern(r"""(?<=\w['’])\p{Latin}|(?<=\d")\h\p{Ll}++(?!\h?[=:_])""")
+_ENDS_STRING = lazy_pattern(r"[\s,，:：=;&.。}｝\])<*`]|//|\Z")
+_NEXT_KEY = lazy_pattern(r"""\s*+[,，]\s*+(?:["'“]\w++["'”]\s*+:|\w++=)""")
 
-_ESCAPE = regex.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
-_PYTHON_ESCAPE = regex.compile(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
+_ESCAPE = lazy_pattern(r"(?:\\u[0-9a-fA-F]{4})++|\\(.)", regex.DOTALL)
+_PYTHON_ESCAPE = lazy_pattern(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
 
 _FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
-_PATH = regex.compile(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+){_FOLDERS}")
-_AFTER_DRIVE = r":(?:\\[\w-]++(?:\ Files)?(?=\\))*+\\(?!n\p{Lu})\w"
+_PATH = lazy_pattern(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+(?: \w++){{0,2}}){_FOLDERS}")
+_AFTER_DRIVE = r":(?:\\[\w-]++(?: Files)?(?=\\))*+\\(?!n\p{Lu})\w"
 # Every backslash is in a path. Several paths must be on usual drives, as `Plan A:\nsave` is none.
-_PATHS_IN_TEXT = regex.compile(
+_PATHS_IN_TEXT = lazy_pattern(
     rf"(?:(?:[^\\]*?\b[C-H]{_AFTER_DRIVE})++|[^\\]*?\b[A-Za-z]{_AFTER_DRIVE})[^\\]*+"
 )
-_PATH_KEY = regex.compile(r"(?:path|file|file_?name|dir|directory|folder)$", regex.IGNORECASE)
+_PATH_KEY = lazy_pattern(r"(?i)(?:path|file|file_?name|dir|directory|folder)s?$")
+_PLACE_KEY = lazy_pattern(
+    r"(?i)(?:^|_)(?:source|src|dest|dst|destination|target|from|to|cwd|root|location)s?$"
+)
+_FILE = lazy_pattern(r"[^.]++\.\w{1,4}")
+# LaTeX's commands that begin like a JSON escape. The short ones count only in a formula.
+_LATEX = (
+    r"\\(?:times|theta|text[a-z]{0,6}|tfrac|tilde|triangle|tanh|tau|nabla|neq|notin|n[lg]eq"
+    r"|new(?:line|page|command)|noindent|t(?:itle|hanks|ag)(?=\{)|tableofcontents|today(?=\}))(?![a-z])"
+    r"|\\(?:t[a-z]++|n(?:u|e|eg|i|ot|mid))\b(?<=(?:(?<![\w$])\$(?!\h)|\\\(|\\\[)[^$]{0,200})"
+    r"(?=[^$]{0,200}?(?:(?<!\h)\$(?![\w{(])|\\\)|\\\]))"
+    r"|\\r(?:ho|ight[a-z]{0,8}|angle|floor|ceil|ef|m)(?![a-z])"
+)
 # Valid JSON, but nobody means a tab in `C:\temp`, or a backspace in `\bword\b`.
-_MEANT_LITERALLY = regex.compile(
+_MEANT_LITERALLY = lazy_pattern(
     r"(?:^[C-Zc-z]:\\n|(?<![\w\\])[C-Zc-z]:\\[bfrt])[\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
     r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[C-Hc-h]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
-    r"|(?<!\\)\\(?:b\w{1,60}+\\b|frac\{|begin\{|text\{|theta\b|beta\b)"
+    rf"|(?<!\\)(?:\\\\)*+(?:\\[bf][\w(]|\w\\b|\\r[a-z]{{2}}|{_LATEX})"
+    # A relative path: it begins with a dot or a variable, or ends in a file's name.
+    r"|(?:^|\h)(?:\.\.?|~|%\w++%)\\[nt][a-z]|^[\w-]++(?:\\[nt][\w-]++)++\.[a-z]\w{1,3}$"
+    r"|^[^\\]*?\h[\w-]++\\[nt][a-z][\w-]*+\.(?!com|org|net)[a-z]\w{1,3}(?!\.?[^\s.,])[^\\]*+$"
+    r"|^[A-Z]{2,}+\\[nt][a-z]{2,}+$|\w \\t[a-z]"  # DOMAIN\tom, and a tab after a space
 )
+_KEPT_ESCAPE = lazy_pattern(rf"\\\\|{_LATEX}")
 
 
 def read_string(scan: Scanner, key: str = "") -> str:
@@ -233,30 +243,30 @@ def _find_end(scan: Scanner) -> None:
 
 
 def _unescape(scan: Scanner, raw: str, key: str, start: int) -> str:
-    escapes = {found[1] for found in _ESCAPE.finditer(raw)}
-    if escapes <= _KNOWN_ESCAPES and not may_be_literal(raw, key):
+    if {found[1] for found in _ESCAPE.finditer(raw)} <= _KNOWN_ESCAPES and not _may_be_literal(raw, key):
         return _ESCAPE.sub(lambda found: _decode(found, _CONTROLS), raw)
     scan.repair("literal_backslashes", start)
     if _is_surely_path(raw, key) or _PATHS_IN_TEXT.fullmatch(raw):
         return raw
-    if not escapes.isdisjoint("nrt") or _PYTHON_ESCAPE.search(raw):
+    rest = _KEPT_ESCAPE.sub("", raw) if regex.search(r"\$|\\[(\[]", raw) else raw.replace("\\\\", "")
+    if regex.search(r"\\[nrt]", rest) or _PYTHON_ESCAPE.search(raw):
         # Some backslashes are literal, so there is no telling whether `\n` is a newline.
         raise scan.fault("ambiguous_backslash", start)
     return _ESCAPE.sub(lambda found: _decode(found, {}), raw)
 
 
-def may_be_literal(raw: str, key: str) -> bool:
+def _may_be_literal(raw: str, key: str) -> bool:
     """Whether a string whose escapes are all valid was still written with plain backslashes."""
-    return bool(_MEANT_LITERALLY.search(raw) or (_PATH_KEY.search(key) and _PATH.fullmatch(raw)))
+    may_be_path = _PATH_KEY.search(key) or (
+        _PLACE_KEY.search(key) and (" " not in raw or _FILE.fullmatch(raw))
+    )
+    return bool(_MEANT_LITERALLY.search(raw) or (may_be_path and _PATH.fullmatch(raw)))
 
 
 def _is_surely_path(raw: str, key: str) -> bool:
-    if not _PATH.fullmatch(raw):
-        return False
-    if _PATH_KEY.search(key):
-        return True
-    rooted = raw[1:2] == ":" or raw.startswith(("\\\\", ".", "%"))
-    return rooted and not regex.search(r"\.\w{1,4}\\n", raw[2:])
+    is_named = _PATH_KEY.search(key) or (_PLACE_KEY.search(key) and _FILE.fullmatch(raw))
+    is_rooted = regex.match(r"(?:.:|\\\\|[.%].)(?!.*\.\w{1,4}\\n)", raw)  # and not a list of files
+    return bool(_PATH.fullmatch(raw) and (is_named or is_rooted))
 
 
 def _decode(escape: Match, controls: dict[str, str]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from react.events import Asked, Event, Finished, Message, Observed, Planned, Purpose
+from react.parser.write import split_switches
 from react.prompting.grammar import grammar_for
 from react.prompting.templates import Templates, is_chinese
 from react.prompting.transcript import Transcript
@@ -49,7 +50,7 @@ class Prompt:
             output=output and type_of(output, output),
             output_fields=list(descriptions(output, output)) if output else [],
         )
-        return [Message(role="system", content=system)]
+        return [Message(role="system", content=split_switches(system))]
 
     @functools.cached_property
     def examples(self) -> str:

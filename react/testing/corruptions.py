@@ -69,6 +69,23 @@ def _pairs(call: Call, sign: str = "=", between: str = ", ") -> str:
     return between.join(f"{key}{sign}{_json(value)}" for key, value in call.args.items())
 
 
+def _dsml(call: Call) -> str:
+    values = "".join(
+        f'<｜DSML｜parameter name="{key}" string="{_json(isinstance(value, str))}">'
+        f"{value if isinstance(value, str) else _json(value)}</｜DSML｜parameter>"
+        for key, value in call.args.items()
+    )
+    return f'<｜DSML｜invoke name="{call.tool}">{values}</｜DSML｜invoke>'
+
+
+def _gemma(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_gemma(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_gemma, value))}]"
+    return f'<|"|>{value}<|"|>' if isinstance(value, str) else _json(value)
+
+
 def _acts(step: Step) -> bool:
     return bool(step.calls)
 
@@ -89,7 +106,7 @@ def _required(step: Step, call: Call) -> list[str]:
 def _is_one_phrase(step: Step) -> bool:
     def fits(call: Call) -> bool:
         value = next(iter(call.args.values()), None)
-        is_phrase = isinstance(value, str) and value.startswith(("check", "Oslo")) and value.isprintable()
+        is_phrase = isinstance(value, str) and value in ("check", "Oslo", "Oslo 42", "check café")
         return is_phrase and list(call.args) == _required(step, call) and len(call.args) == 1
 
     return _acts(step) and all(map(fits, step.calls))
@@ -103,6 +120,7 @@ def _without_required(step: Step) -> Step:
 
 
 _CHINESE = {"Thought": "思考", "Action": "行动", "Action Input": "行动输入", "Final Answer": "最终答案"}
+_GERMAN = dict(zip(_CHINESE, ["Gedanke", "Aktion", "Aktionseingabe", "Endgültige Antwort"], strict=True))
 _DRAFT = 'Action: draft\nAction Input: {"a": 1}\nFinal Answer: no\n'
 
 KEEPING = (
@@ -134,12 +152,21 @@ KEEPING = (
         whole_calls("", lambda c: f"<tool_call>{_json({'name': c.tool, 'arguments': c.args})}</tool_call>"),
         _acts,
     ),
+    Corruption("tagged_arguments", "input", whole_calls("", _dsml), _acts),
+    Corruption("python_list", "input", whole_calls("", lambda call: f"[{call.tool}({_pairs(call)})]"), _acts),
+    Corruption(
+        "quote_tokens",
+        "input",
+        whole_calls("", lambda call: f"<|tool_call>call:{call.tool}{_gemma(call.args)}<tool_call|>"),
+        _acts,
+    ),
     Corruption("bold_markers", "markers", markers("**{}:** ".format)),
     Corruption("heading_markers", "markers", markers("### {}:\n".format)),
     Corruption("bullet_markers", "markers", markers("- {}: ".format)),
     Corruption("numbered_markers", "markers", markers("{} 1: ".format)),
     Corruption("lower_case_markers", "markers", markers(lambda words: f"{words.lower()}: ")),
     Corruption("chinese_markers", "markers", markers(lambda words: f"{_CHINESE[words]}：")),
+    Corruption("german_markers", "markers", markers(lambda words: f"{_GERMAN[words]}: ")),
     Corruption("blank_lines", "between", lambda step: replace(step, between="\n\n")),
     Corruption("crlf", "between", lambda step: replace(step, between="\r\n")),
     Corruption("made_up_observation", "after", around(after="\nObservation: 7\nFinal Answer: 7"), _acts),
@@ -148,6 +175,9 @@ KEEPING = (
     Corruption("trailing_prose", "after", around(after="\n\nI will wait for the result."), _acts),
     Corruption("invented_turn", "after", around(after="\n\nQuestion: Next?\nThought: Hm."), _answers),
     Corruption("fenced_reply", "after", around("```\n", "\n```")),
+    Corruption("response_tags", "after", around("<response>", "</response>")),
+    Corruption("end_of_turn", "after", around(after="<|im_end|>")),
+    Corruption("thought_channel", "before", around(f"<|channel>thought\n{_DRAFT}<channel|>")),
     Corruption("thinking", "before", around(f"<think>\n{_DRAFT}</think>\n")),
     Corruption("untagged_thinking", "before", around(f"{_DRAFT}</think>\n")),
 )
@@ -161,5 +191,16 @@ DESTROYING = tuple(
         ("unclosed_object", texts("input", lambda call: _json(call.args)[:-1]), _acts),
         ("only_thinking", around("<think>\n", "\n</think>"), lambda step: True),
         ("unclosed_thinking", around("<think>\n"), lambda step: True),
+    )
+)
+
+# Calls in forms that no parser need read, but that none may hand to the user as an answer.
+FOREIGN = tuple(
+    Corruption(name, "input", whole_calls("", write), _acts)
+    for name, write in (
+        ("dutch_labels", lambda call: f"Actie: {call.tool}\nInvoer: {_json(call.args)}"),
+        ("tool_as_tag", lambda call: f"<{call.tool}>{_json(call.args)}</{call.tool}>"),
+        ("unknown_tokens", lambda call: f"<|use|>{call.tool}<|with|>{_json(call.args)}"),
+        ("call_in_a_sentence", lambda call: f"Running {call.tool}({_pairs(call)}) now."),
     )
 )

@@ -6,15 +6,16 @@ label: `{"actions": [{"tool": ..., "args": ...}]}`, `{"final": ...}` or `{"retry
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import hypothesis
 from hypothesis import strategies as st
 
 from react.events import Delta, Reset
-from react.parser.outcome import Outcome, as_label
+from react.parser.outcome import Outcome, Retry, as_label
 from react.testing import strategies
-from react.testing.corruptions import DESTROYING, KEEPING, Corruption
+from react.testing.corruptions import DESTROYING, FOREIGN, KEEPING, Corruption, texts
 from react.testing.step import Label, Spec, Step, same
 
 Parser = Callable[[str, list[Spec], bool], Outcome | Label]
@@ -77,9 +78,11 @@ def read(parser: Parser, step: Step) -> Label:
     return {key: label[key] for key in ("actions", "final", "retry") if key in label}
 
 
-def reads_as_expected(parser: Parser, steps: st.SearchStrategy[Step], examples: int = EXAMPLES) -> None:
+def reads_as_expected(
+    parser: Parser, steps: st.SearchStrategy[Step], examples: int = EXAMPLES, may_retry: bool = False
+) -> None:
     def check(step: Step) -> None:
-        if not same(got := read(parser, step), step.expect):
+        if not same(got := read(parser, step), step.expect) and not (may_retry and "retry" in got):
             raise Counterexample(step, _shown(step.expect), _shown(got))
 
     holds(check, steps, examples)
@@ -121,6 +124,24 @@ def markers_stay_text(parser: Parser, tools: Tools = None, examples: int = EXAMP
     )
 
 
+def call_is_never_an_answer(parser: Parser, tools: Tools = None, examples: int = EXAMPLES) -> None:
+    """A call in an unknown form is read rightly or asked for again. It is not even prose."""
+
+    def as_an_agent_would(reply: str, listed: list[Spec], truncated: bool) -> Outcome | Label:
+        result = parser(reply, listed, truncated)
+        return {"final": result.text} if isinstance(result, Retry) and result.fault == "prose" else result
+
+    steps = strategies.action_steps(tools, most=1).map(lambda step: replace(step, lines=step.lines[-2:]))
+    reads_as_expected(as_an_agent_would, strategies.corrupted(steps, FOREIGN), examples, may_retry=True)
+
+
+def backslashes_stay_text(parser: Parser, tools: Tools = None, examples: int = EXAMPLES) -> None:
+    """A backslash that the model did not double, in a path or a formula, makes no control character."""
+    undoubled = texts("input", lambda call: json.dumps(call.args).replace("\\\\", "\\"))
+    steps = strategies.action_steps(tools, strategies.backslash_strings()).map(undoubled)
+    reads_as_expected(parser, steps, examples, may_retry=True)
+
+
 def chunking_does_not_matter(
     parser: Parser, stream: Callable[[list[Spec]], Stream], tools: Tools = None, examples: int = EXAMPLES
 ) -> None:
@@ -151,6 +172,8 @@ ALL = (
     cut_off_call_never_runs,
     never_raises,
     markers_stay_text,
+    call_is_never_an_answer,
+    backslashes_stay_text,
 )
 """The properties that need only a parser."""
 

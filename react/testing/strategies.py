@@ -26,7 +26,7 @@ _TOOL_NAMES = ("search", "get_weather", "run_sql", "send_email", "add")
 _ARGUMENT_NAMES = ("query", "city", "count", "path", "name", "items", "is_urgent", "input")
 _WORDS = ("a", "check", "Oslo", "42", "it's", "(soon)", "3.5%", "well,", "北京", "café")
 _MARKERS = ("Observation:", "Final Answer:", "Action:", "Action Input:", "Thought:", "观察：", "最终答案：")
-_TAGS = ("</think>", "<think>", "<tool_call>", "```")
+_TAGS = ("</think>", "<think>", "<tool_call>", "```", "<channel|>", "</response>", "</parameter>")
 _PIECES = (
     *("\n", " ", "**", "search", "None", "Question:", "Observ", "<|im_end|>", "[TOOL_CALLS]", "Finish["),
     *"{}[]()\"'“\\:,=",
@@ -59,6 +59,14 @@ def marker_answers() -> st.SearchStrategy[str]:
     """Honest answers that hold marker words: quoted, in a code block, or at the start of a line."""
     forms = st.sampled_from(['Write "{}" first.', "Notes\n{} blue", "So:\n```\nQuestion: a\n{} b\n```"])
     return st.builds(str.format, forms, st.sampled_from(_MARKERS))
+
+
+def backslash_strings() -> st.SearchStrategy[str]:
+    """Windows paths and formulas whose backslashes look like JSON escapes."""
+    names = st.sampled_from(["temp", "new", "report", "bin", "files"])
+    commands = st.sampled_from(["times", "to", "nu", "neq", "rho", "beta", "frac"])
+    paths = st.builds("{}\\{}.txt".format, st.sampled_from(["C:", ".", "docs", "D:\\data"]), names)
+    return paths | commands.map("Then $a \\{} b$.".format)
 
 
 @functools.cache
@@ -203,7 +211,8 @@ def corrupted(
 def cut_off_calls(tools: Sequence[Spec] | None = None) -> st.SearchStrategy[Step]:
     """Replies that the token limit cut inside their only call."""
     # A call that lacks only its closing fence or tag is still complete, so those forms are left out.
-    forms = [c for c in KEEPING if c.part == "input" and c.name not in ("fenced_json", "tool_call_tag")]
+    closed = ("fenced_json", "tool_call_tag", "python_list", "quote_tokens")
+    forms = [c for c in KEEPING if c.part == "input" and c.name not in closed]
     single = action_steps(tools, most=1)
     return _cut_off(single | corrupted(single, forms))
 

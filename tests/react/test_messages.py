@@ -88,3 +88,9 @@ def test_what_cannot_be_read_is_named(door, question, words):
 def test_a_session_and_a_history_do_not_mix(door):
     with pytest.raises(UsageError, match="not both"):
         door(scripted(), [user("Weather?"), calling(), RESULT], session="s")
+
+
+def test_speakers_keep_their_names(door):
+    agent = scripted(final())
+    door(agent, [{**user("No nuts."), "name": "Ann"}, {**user("Cake, please."), "name": "Bo"}])
+    assert "Ann: No nuts.\n\nBo: Cake, please." in text_of(agent.model.requests[0])

@@ -86,7 +86,7 @@ def test_a_limit_that_ran_out_may_come_as_an_error(serve, ask):
     assert server.requests[1]["max_tokens"] == 16384
 
 
-@pytest.mark.parametrize("finish", ["length", "model_length"])
+@pytest.mark.parametrize("finish", ["length", "model_length", "model_context_window_exceeded", "MAX_TOKENS"])
 def test_a_cut_off_answer_is_continued(finish, serve, ask):
     assert ask(serve(Say("Final Answer: One, two,", finish), " three.")).answer == "One, two, three."
 

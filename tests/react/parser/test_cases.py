@@ -1,4 +1,5 @@
 import collections
+import functools
 
 import pytest
 
@@ -35,12 +36,13 @@ def test_spans_and_repairs_lie_in_the_reply_and_spans_do_not_overlap():
 
 def test_no_prefix_of_a_call_runs_another_call():
     """Wherever the token limit falls, what runs is the first of the calls that were meant."""
+    calls_in = functools.cache(lambda cut: as_label(parse(cut, TOOLS, truncated=True)).get("actions", []))
     for case in CASES:
         meant = case["expect"].get("actions")
         if not meant or "/think" in case["reply"].lower() or case["id"].split("-")[-1].startswith("v"):
             continue
         for end in range(len(case["reply"])):
-            calls = as_label(parse(case["reply"][:end], TOOLS, truncated=True)).get("actions", [])
+            calls = calls_in(case["reply"][:end])
             assert same(calls, meant[: len(calls)]), case["reply"][:end]
 
 

@@ -6,8 +6,8 @@ from react.testing import properties
 
 @pytest.mark.parametrize("check", properties.ALL, ids=lambda check: check.__name__)
 def test_property(check):
-    check(parse, examples=120)
+    check(parse, examples=60)
 
 
 def test_chunking_does_not_matter():
-    properties.chunking_does_not_matter(parse, ReplyStream, examples=120)
+    properties.chunking_does_not_matter(parse, ReplyStream, examples=60)

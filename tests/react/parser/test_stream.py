@@ -5,6 +5,11 @@ from react.parser import Actions, Final, ReplyStream, parse, stream
 from tests.support.replies import CASES, TOOLS, is_cut
 
 OSLO = 'Action: get_weather\nAction Input: {"city": "Oslo"}'
+INVENTING = {
+    case["id"]
+    for case in CASES
+    if any(repair.name == "made_up_observation" for repair in parse(case["reply"], TOOLS).repairs)
+}
 
 
 def feed(listener, text, size=1):
@@ -27,6 +32,7 @@ def test_labelled_replies_stream_as_they_parse(size):
         reply, listener = case["reply"], ReplyStream(TOOLS)
         events = feed(listener, reply, size) + listener.close(is_cut(case))
         outcome, parts = parse(reply, TOOLS, is_cut(case)), shown(events)
+        assert not listener.invented or case["id"] in INVENTING or "</think>" in reply
         answer = outcome.text if getattr(outcome, "fault", "") == "cut_off_answer" else ""
         assert parts.get("answer", "") == getattr(outcome, "answer", answer), case["id"]
         if "</think>" not in reply.replace("seed:", "") and getattr(outcome, "fault", "") != "empty_answer":
@@ -73,7 +79,7 @@ def test_a_lone_closing_tag_takes_the_answer_back():
 
 def test_the_stream_may_be_closed_once_an_observation_is_invented():
     stopped = 0
-    for case in CASES:
+    for case in (case for case in CASES if case["id"] in INVENTING):
         reply, listener = case["reply"], ReplyStream(TOOLS)
         end = next(
             (at + 1 for at in range(len(reply)) if listener.feed(reply[at]) is None or listener.invented), 0

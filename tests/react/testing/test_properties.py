@@ -46,6 +46,15 @@ def splits_at_the_stop_word(reply, tools, truncated):
     return parse(reply.partition("Observation:")[0], tools, truncated)
 
 
+def answers_with_what_it_cannot_read(reply, tools, truncated):
+    outcome = parse(reply, tools, truncated)
+    return Retry("prose", text=reply) if isinstance(outcome, Retry) else outcome
+
+
+def trusts_json(reply, tools, truncated):
+    return parse(reply.replace("\\t", "\\u0009"), tools, truncated)
+
+
 @pytest.mark.parametrize(
     ("check", "parser"),
     [
@@ -55,6 +64,8 @@ def splits_at_the_stop_word(reply, tools, truncated):
         (properties.cut_off_call_never_runs, completes_json),
         (properties.never_raises, raises_on_no_marker),
         (properties.markers_stay_text, splits_at_the_stop_word),
+        (properties.call_is_never_an_answer, answers_with_what_it_cannot_read),
+        (properties.backslashes_stay_text, trusts_json),
     ],
     ids=lambda value: value.__name__,
 )

@@ -1,0 +1,29 @@
+import gc
+import importlib
+import pkgutil
+import subprocess
+import sys
+
+import regex
+
+import react.parser
+from react.text import lazy_pattern
+
+
+def test_it_matches_as_a_compiled_pattern_does():
+    pattern = lazy_pattern(r"a(b+)", regex.IGNORECASE)
+    assert (pattern.search("xAbB")[1], pattern.sub("-", "ab ab"), pattern.pattern) == ("bB", "- -", "a(b+)")
+
+
+def test_every_pattern_compiles():
+    for module in pkgutil.iter_modules(react.parser.__path__, "react.parser."):
+        importlib.import_module(module.name)
+    kind = type(lazy_pattern(""))
+    patterns = [thing for thing in gc.get_objects() if type(thing) is kind]
+    assert len(patterns) > 100
+    assert all(pattern.groups >= 0 for pattern in patterns)
+
+
+def test_importing_the_parser_compiles_none():
+    script = "import regex; regex.compile = None; import react.parser.write"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
