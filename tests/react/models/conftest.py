@@ -36,7 +36,7 @@ class Asker:
         self.calls, self.events = [], []
 
     def __call__(self, model, question="What is 2 + 3?", tools=(), **settings):
-        @tool
+        @tool(read_only=True)  # or a small model would be asked about it, out of the script
         def add(a: int, b: int) -> int:
             """Add two numbers."""
             self.calls.append((a, b))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from react import Endpoint
 from react.errors import ModelError
-from react.events import Delta, Rejected, Replied, Usage
+from react.events import Delta, Observed, Rejected, Replied, Usage
 from react.models.base import Prices
 from react.models.providers import locate
 from react.models.request import HttpRequest
@@ -120,7 +120,7 @@ def test_a_model_that_invents_observations_is_hung_up_on(serve, ask):
     endless = Say(ADD.replace("3", "4") + invented + "!" * 40_000, delay=0.001)
     server = serve(ADD + invented, endless, FIVE)
     assert ask(server).answer == "It is 5."
-    assert ask.calls == [(2, 3), (2, 4)]
+    assert sorted(ask.calls) == [(2, 3), (2, 4)]
     assert server.abandoned.wait(5)
 
 
@@ -150,13 +150,13 @@ def test_an_unasked_tool_call_is_the_action(shape, serve, ask):
 
 def test_several_tool_calls_keep_their_order(serve, ask):
     ask(serve(Say(None, "tool_calls", tool_calls=[("add", ARGUMENTS), ("add", '{"a": 1, "b": 1}')]), FIVE))
-    assert ask.calls == [(2, 3), (1, 1)]
+    assert [tuple(event.call.args.values()) for event in ask.of(Observed)] == [(2, 3), (1, 1)]
 
 
 def test_tool_calls_that_share_an_index(serve, ask):
     functions = [{"name": "add", "arguments": {"a": a, "b": 1}} for a in (1, 2)]
     ask(serve(sse(*(delta({"tool_calls": [{"function": f}]}) for f in functions), delta({}, "stop")), FIVE))
-    assert ask.calls == [(1, 1), (2, 1)]
+    assert [tuple(event.call.args.values()) for event in ask.of(Observed)] == [(1, 1), (2, 1)]
 
 
 @pytest.mark.parametrize("raw", [ARGUMENTS, "We need to add them"])
