@@ -120,7 +120,7 @@ def test_a_model_that_invents_observations_is_hung_up_on(serve, ask):
     endless = Say(ADD.replace("3", "4") + invented + "!" * 40_000, delay=0.001)
     server = serve(ADD + invented, endless, FIVE)
     assert ask(server).answer == "It is 5."
-    assert sorted(ask.calls) == [(2, 3), (2, 4)]
+    assert ask.calls == [(2, 3), (2, 4)]
     assert server.abandoned.wait(5)
 
 
