@@ -150,6 +150,10 @@ class Run:
         return self.transcript.question or ""
 
     @property
+    def user_messages(self) -> list[str]:
+        return [event.question for event in self.root.history if isinstance(event, Asked)]
+
+    @property
     def prompt(self) -> Prompt:
         self._prompt = self._prompt or self.prompt_for(self.question)
         return self._prompt

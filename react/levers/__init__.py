@@ -5,6 +5,7 @@ them, and `examples.py` picks saved runs for it to learn from.
 """
 
 from react.levers.base import Lever, Objection
+from react.levers.candidates import Candidates
 from react.levers.claims import Claims
 from react.levers.intent import Intent
 from react.levers.lookups import Lookups
@@ -25,6 +26,7 @@ def default_levers(settings: Settings, small: bool) -> list[Lever]:
         Repeats: settings.check_repeats,
         Intent: settings.check_intent,
         Sources: settings.check_sources,
+        Candidates: settings.check_sources and small,
         Claims: settings.check_claims and small and settings.output is None,
         Reminder: settings.remind,
     }

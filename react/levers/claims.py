@@ -14,19 +14,24 @@ from react.parser import Actions, Final
 from react.run import Run
 
 
+CLAIM_ODDS = 0.1  # the model says no too readily
+
+
 class Claims(Lever):
     def review(self, run: Run, reply: Actions | Final) -> Job[Final | None]:
-        writes = [outcome for outcome in run.outcomes.values() if outcome.write]
+        # The results in a caller's own history do not say whether they were writes.
+        tried = {outcome.call.tool for outcome in run.outcomes.values() if outcome.write}
+        writes = [outcome for outcome in run.outcomes.values() if outcome.call.tool in tried]
         if not (isinstance(reply, Final) and writes):
             return None
         done = [write for write in writes if write.status == "ok"]
         undone = _undone(writes, done)
         odds = yield from check(run, "claim", "answer", answer=reply.answer)
-        claims = odds.get("yes", 0.5)
+        claims = odds.get("yes", CLAIM_ODDS)  # with no verdict the answer stands
         record = say_to_user(run, "record", done=done, undone=undone)
-        if not done and claims > 0.5:
+        if not done and claims > CLAIM_ODDS:
             return replace(reply, answer=record)
-        if done and (undone or claims < 0.5):
+        if done and (undone or claims < CLAIM_ODDS):
             return replace(reply, answer=f"{reply.answer}\n\n{record}")
         return None
 

@@ -45,11 +45,13 @@ class Intent(Lever):
 
 
 def _user_messages(run: Run, call: Call) -> list[str]:
-    """The newest, and those that led up to it: a request is often finished a turn or two later."""
+    """The newest, and those before it that this tool has not yet served: a request may take a few turns."""
     messages: list[str] = []
     for event in run.history:
         if isinstance(event, Asked):
             messages.append(event.question)
+        elif isinstance(event, Observed) and event.call.tool == call.tool and event.status == "ok":
+            messages = [] if event.at < run.events[0].at else messages
     return messages[-1 - EARLIER_MESSAGES :]
 
 

@@ -34,6 +34,8 @@ class Reminder(Lever):
         results = run.taken[-1].observed if run.taken else []
         if not results or not all(result.ran for result in results) or len(run.question) > LONGEST_QUESTION:
             return None
+        if results[-1].write and results[-1].status == "ok" and run.small:
+            return None  # it would take the request for a new one
         failure = next((result for result in results if result.status == "error"), None)
         empty = any(not result.write and result.text == run.templates.empty_result for result in results)
         parts = bool(_SEVERAL_PARTS.search(run.question))

@@ -12,7 +12,7 @@ from typing import Any
 
 import regex
 
-from react.events import Asked, Call, Completed, Finished, Observed, Summarised
+from react.events import Call, Completed, Finished, Observed, Summarised
 from react.jobs import Job
 from react.levers.base import Lever, Objection, held_before, say_to_user
 from react.levers.checks import check
@@ -97,7 +97,7 @@ class _Known:
 
     def __init__(self, run: Run, call: Call) -> None:
         self._small, self._today = run.small, str(run.prompt.today)
-        self.said: list[str] = []
+        self.said = run.user_messages  # a sub-agent's question is only a model's words
         self._results: list[_Text] = []
         self._others: list[_Text] = []
         above: Run | None = run
@@ -116,8 +116,6 @@ class _Known:
         self._others.append(_Text(run.prompt.instructions))
         for event in run.history:
             match event:
-                case Asked(question) if run.parent is None:  # a sub-agent's question is a model's words
-                    self.said.append(question)
                 case Observed(call, text, "ok" | "error") | Completed(call, text):
                     self._results.append(_Text(text, str(list(call.args.values()))))
                 case Finished(answer=text) | Summarised(summary=text, scope="turns"):  # the user has seen it

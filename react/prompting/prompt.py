@@ -70,6 +70,7 @@ class Prompt:
             calculator=next(filter(_is_calculator, self.described), None),
             thought=settings.thought,
             typed=settings.output is not None,
+            rules=bool(self.instructions),
             writes=self._may_write,
         )
 

@@ -115,4 +115,4 @@ def steps_of(model):
     return [request for request in model.requests if not request.odds]
 
 
-_CHECKS = {"kind": "(read)", "intent": "very action", "given": "this detail", "claim": "has done"}
+_CHECKS = {"kind": "(read)", "intent": "very action", "given": "this detail", "claim": "has been done"}

@@ -1,0 +1,66 @@
+"""Where a lookup gave several records and the user's words fit more than one, the user chooses.
+
+A small model writes to the first, or to all of them.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import regex
+
+from react.events import Call, Observed
+from react.levers.base import Lever, Objection, held_before, say_to_user
+from react.run import Run
+
+_TERM = regex.compile(r"(?=(\p{Han}{2}))|((?:(?!\p{Han})\w)++)")
+
+
+class Candidates(Lever):
+    def guard(self, run: Run, call: Call) -> Objection | None:
+        if run.is_lookup(call.tool) or _user_has_chosen(run) or not _has_a_rival(run, call):
+            return None
+        if held_before(run, call, "candidates"):
+            return Objection("candidates", question=say_to_user(run, "unasked", call=call))
+        return Objection("candidates", run.templates.render("held/candidates"), allowed=())
+
+
+def _user_has_chosen(run: Run) -> bool:
+    """They have replied since they were last asked to."""
+    earlier = run.root.history[: -len(run.root.events)]
+    observed = [event for event in earlier if isinstance(event, Observed) and event.write]
+    return bool(observed) and observed[-1].fault == "candidates"
+
+
+def _has_a_rival(run: Run, call: Call) -> bool:
+    said = _terms(" ".join(run.user_messages[-3:]))
+    taken = [value for value in call.args.values() if not _terms(value) <= said]
+    results = [
+        outcome.text for outcome in run.outcomes.values() if outcome.status == "ok" and not outcome.write
+    ]
+    for value in taken:
+        # The newest result counts, since a narrower search may have settled it.
+        text = next((text for text in reversed(results) if str(value) in text), "")
+        for records in _tables(text):
+            chosen = [record for record in records if value in record.values()]
+            others = [record for record in records if value not in record.values()]
+            if len(chosen) == 1 and any(_fit(chosen[0], said) <= _fit(other, said) for other in others):
+                return True
+    return False
+
+
+def _fit(record: dict[str, Any], said: set[str]) -> set[str]:
+    return said & _terms(" ".join(map(str, record.values())))
+
+
+def _tables(text: str) -> Iterator[list[dict[str, Any]]]:
+    with suppress(ValueError, RecursionError):
+        result = json.loads(text)
+        for value in result.values() if isinstance(result, dict) else [result]:
+            if isinstance(value, list) and all(isinstance(record, dict) for record in value):
+                yield value
+
+
+def _terms(value: object) -> set[str]:
+    return {(pair or word).removesuffix("s") for pair, word in _TERM.findall(str(value).casefold())}
