@@ -154,6 +154,12 @@ class Run:
         return [event.question for event in self.root.history if isinstance(event, Asked)]
 
     @property
+    def previous_turn(self) -> list[Event]:
+        earlier = self.root.history[: -len(self.root.events)]
+        starts = [index for index, event in enumerate(earlier) if isinstance(event, Asked)]
+        return earlier[starts[-1] :] if starts else []
+
+    @property
     def prompt(self) -> Prompt:
         self._prompt = self._prompt or self.prompt_for(self.question)
         return self._prompt

@@ -27,10 +27,7 @@ class Candidates(Lever):
 
 
 def _user_has_chosen(run: Run) -> bool:
-    """They have replied since they were last asked to."""
-    earlier = run.root.history[: -len(run.root.events)]
-    observed = [event for event in earlier if isinstance(event, Observed) and event.write]
-    return bool(observed) and observed[-1].fault == "candidates"
+    return any(isinstance(event, Observed) and event.fault == "candidates" for event in run.previous_turn)
 
 
 def _has_a_rival(run: Run, call: Call) -> bool:

@@ -13,8 +13,7 @@ from react.levers.checks import check
 from react.parser import Actions, Final
 from react.run import Run
 
-
-CLAIM_ODDS = 0.1  # the model says no too readily
+CLAIM_ODDS = 0.02  # the model says no too readily
 
 
 class Claims(Lever):

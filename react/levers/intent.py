@@ -6,14 +6,14 @@ result. So it is asked whether the user's words call for this tool, in a prompt 
 
 import regex
 
-from react.events import Asked, Call, Observed
+from react.events import ApprovalNeeded, Asked, Call, Finished, Observed
 from react.jobs import Job
 from react.levers.base import Lever, Objection, held_before, say_to_user
 from react.levers.checks import check
 from react.run import Run
 from react.steps.approval import undecided
 
-ASKED_ODDS = 0.1  # the model says no too readily, so only a firm no holds a write
+ASKED_ODDS = 0.05  # the model says no too readily, so only a firm no holds a write
 EARLIER_MESSAGES = 2
 SENTENCE_WORDS = 5
 
@@ -28,30 +28,50 @@ class Intent(Lever):
         suspect = _a_result_calls_for(run, call)
         if not run.small and (not suspect or undecided(run, call)):
             return None
+        doubted = _last_doubt(run, call)
+        if doubted:
+            odds = yield from check(run, "agreed", call.tool, message=run.root.question)
+            if odds.get("yes", 0) > 0.5:
+                return None
         *earlier, message = _user_messages(run.root, call)
         odds = yield from check(
             run, "intent", call.tool, tool=run.tools[call.tool], earlier=earlier, message=message
         )
-        if odds.get("yes", 0 if suspect else 1) >= (0.5 if suspect and not run.small else ASKED_ODDS):
+        if odds.get("yes", 0 if suspect else 1) >= (ASKED_ODDS if run.small and not doubted else 0.5):
             return None
-        if not run.small and not odds:
+        # The instructions may be what orders it, and the check does not see them.
+        unsure = doubted or not odds or call.tool in run.prompt.instructions
+        if (unsure or held_before(run, call, "unasked")) and not isinstance(doubted, ApprovalNeeded):
             return Objection("unasked", question=say_to_user(run, "unasked", call=call))
-        # The instructions may be what orders it, which the question above does not see.
-        if held_before(run, call, "unasked") or call.tool in run.prompt.instructions:
-            return Objection("unasked", question=say_to_user(run, "unasked", call=call))
-        return Objection(
-            "unasked", run.templates.render("held/unasked", tool=call.tool), () if run.small else None
-        )
+        feedback = run.templates.render("held/unasked", tool=call.tool)
+        return Objection("unasked", feedback, () if run.small else None)
+
+
+def _last_doubt(run: Run, call: Call) -> ApprovalNeeded | Observed | None:
+    """How the last turn stopped short of this call, on which the user may just have had their say."""
+    for event in reversed(run.previous_turn):
+        if isinstance(event, ApprovalNeeded) and event.question and event.call == call:
+            return event
+        if isinstance(event, Observed) and event.fault == "unasked" and event.call.tool == call.tool:
+            return event
+    return None
 
 
 def _user_messages(run: Run, call: Call) -> list[str]:
-    """The newest, and those before it that this tool has not yet served: a request may take a few turns."""
+    """The newest, and those before it that this tool has not yet served.
+
+    A reply to the assistant's question is joined to the request that it completes.
+    """
     messages: list[str] = []
+    replying = False
     for event in run.history:
-        if isinstance(event, Asked):
-            messages.append(event.question)
-        elif isinstance(event, Observed) and event.call.tool == call.tool and event.status == "ok":
-            messages = [] if event.at < run.events[0].at else messages
+        match event:
+            case Asked(question):
+                messages.append(f"{messages.pop()} … {question}" if replying and messages else question)
+            case Finished(answer):
+                replying = "?" in answer or "？" in answer
+            case Observed(made, status="ok") if made.tool == call.tool and event.at < run.events[0].at:
+                messages.clear()
     return messages[-1 - EARLIER_MESSAGES :]
 
 

@@ -35,11 +35,11 @@ class Repeats(Lever):
         last = earlier[-1]
         if run.is_lookup(call.tool) and (last.status != "ok" or _wrote_since(run, last)):
             return None
-        counted = last.status == "ok" and _may_be_counted(run, call, len(earlier))
-        if counted and (run.small or held_before(run, call, "repeat")):
+        counted = last.write and last.status == "ok" and _may_be_counted(run, call, len(earlier))
+        if counted and (len(earlier) > 1 or held_before(run, call, "repeat")):
             return Objection("repeat", question=say_to_user(run, "again", call=call))
         values = {"earlier": last, "text": last.text[:QUOTED_CHARS], "code": _code(run, call)}
-        others = tuple(name for name in run.tools if name != call.tool) if run.small else None
+        others = tuple(name for name in run.tools if name != call.tool) if run.small and not counted else None
         return Objection("repeat", run.templates.render("held/repeat", **values), others)
 
 

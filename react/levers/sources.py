@@ -135,7 +135,7 @@ class _Known:
         if _MOMENT.search(value):
             return None
         words = [_plain(word) for word in _WORD.findall(rest) if len(word) > 2 or not word.isascii()]
-        return True if any(map(self._holds, words)) or (value and not words) else None
+        return True if value and all(map(self._holds, words)) else None
 
     def _holds(self, piece: str) -> bool:
         whole = regex.compile(rf"(?<![\d.]){regex.escape(piece)}(?!\.?\d)") if _DIGITS.search(piece) else None

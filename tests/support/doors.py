@@ -115,4 +115,10 @@ def steps_of(model):
     return [request for request in model.requests if not request.odds]
 
 
-_CHECKS = {"kind": "(read)", "intent": "very action", "given": "this detail", "claim": "has been done"}
+_CHECKS = {
+    "kind": "(read)",
+    "intent": "very action",
+    "given": "this detail",
+    "claim": "has been done",
+    "agreed": "go ahead",
+}

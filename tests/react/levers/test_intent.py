@@ -79,3 +79,29 @@ def test_a_capable_model_is_otherwise_asked_nothing(desk, ran, question, result)
     model = ScriptedModel([action("remarks"), CREDIT, final()])
     Agent(model, [*desk, remarks(result)]).run(question)
     assert (len(ran), len(model.requests)) == (1, 3)
+
+
+@pytest.mark.parametrize(("agreed", "stop", "writes"), [("yes", "answer", 1), ("no", "approval", 0)])
+def test_a_right_call_that_was_held_is_not_refused_for_good(desk, ran, agreed, stop, writes):
+    agent = Agent(small(CREDIT, final("Paid."), CREDIT, checks={"intent": "no", "agreed": agreed}), desk)
+    assert "tell me if that is what you meant" in agent.run("Ticket 12 is owed 30.", session="s").answer
+    assert (agent.run("Well?", session="s").stop, len(ran)) == (stop, writes)
+
+
+def test_a_reply_completes_its_request_and_a_request_that_was_served_orders_nothing_more(desk):
+    model = small(final("How much?"), CREDIT, final("Paid."), CREDIT)
+    agent = Agent(model, desk)
+    for words in ("Credit ticket 12.", "30", "Thanks."):
+        agent.run(words, session="s")
+    asked = [
+        last_said(request).splitlines()[0] for request in model.requests if "very action" in text_of(request)
+    ]
+    assert asked == ["Message: Credit ticket 12. … 30", "Message: Thanks."]
+
+
+def test_a_no_to_the_engine_s_question_holds_the_call_and_is_not_asked_again(desk, ran):
+    guess, intent = action("credit", ticket=12, amount=45.5), iter(["yes", "yes", "no"])
+    model = small(guess, guess, guess, checks={"intent": lambda _: next(intent), "agreed": "no"})
+    agent = Agent(model, desk)
+    stops = [agent.run(words, session="s").stop for words in ("Credit ticket 12.", "No.")]
+    assert (stops, ran) == (["approval", "answer"], [])

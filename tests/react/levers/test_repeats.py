@@ -89,7 +89,7 @@ def test_a_capable_model_repeats_by_quoting_its_code(door, read_only):
 
 def test_a_small_model_gets_no_code_and_the_user_is_asked_if_they_named_a_count():
     moves = []
-    agent = Agent(small(*[action("move")] * 3), [tool(lambda: moves.append(1), name="move")])
+    agent = Agent(small(*[action("move")] * 4), [tool(lambda: moves.append(1), name="move")])
     result = agent.run("Move three squares.")
     while result.stop == "approval":
         assert "once more?" in result.answer
