@@ -106,6 +106,8 @@ class Run:
     """Whether the model that last replied is small."""
     history: list[Event] = field(default_factory=list)
     """The events of this turn and of the earlier ones that memory reaches."""
+    questions: list[str] = field(default_factory=list)
+    """Of those turns, oldest first."""
     unfinished: dict[str, Started] = field(default_factory=dict)
     """By call id, the writes of any turn that began and are not known to have ended."""
 
@@ -148,10 +150,6 @@ class Run:
     @property
     def question(self) -> str:
         return self.transcript.question or ""
-
-    @property
-    def user_messages(self) -> list[str]:
-        return [event.question for event in self.root.history if isinstance(event, Asked)]
 
     @property
     def previous_turn(self) -> list[Event]:
@@ -203,6 +201,7 @@ class Run:
     def apply(self, event: Event) -> None:
         if isinstance(event, Asked):
             self._begin()
+            self.questions.append(event.question)
         self.position += 1
         self.events.append(event)
         self.history.append(event)

@@ -31,7 +31,7 @@ def _user_has_chosen(run: Run) -> bool:
 
 
 def _has_a_rival(run: Run, call: Call) -> bool:
-    said = _terms(" ".join(run.user_messages[-3:]))
+    said = _terms(" ".join(run.root.questions[-3:]))
     taken = [value for value in call.args.values() if not _terms(value) <= said]
     results = [
         outcome.text for outcome in run.outcomes.values() if outcome.status == "ok" and not outcome.write

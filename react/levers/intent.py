@@ -16,6 +16,7 @@ from react.steps.approval import undecided
 ASKED_ODDS = 0.05  # the model says no too readily, so only a firm no holds a write
 EARLIER_MESSAGES = 2
 SENTENCE_WORDS = 5
+RECENT_EVENTS = 100  # some twenty steps
 
 _WORD = regex.compile(r"\p{Han}{1,2}|\p{Lu}?\p{Ll}++|\p{Lu}++(?!\p{Ll})")
 _PASSAGE = regex.compile(r'(?:[^"\\]|\\.)++(?!": )')  # a result's text, or a value in its JSON
@@ -80,7 +81,7 @@ def _a_result_calls_for(run: Run, call: Call) -> bool:
     if not (name := _words(call.tool)) or name[0] in _words(run.root.question):
         return False
     values = [text for value in call.args.values() if (text := str(value).casefold().removesuffix(".0"))]
-    for event in reversed(run.history):
+    for event in run.history[-RECENT_EVENTS:]:
         if not (isinstance(event, Observed) and event.status == "ok" and event.call.tool != call.tool):
             continue
         if name[0] not in event.text.casefold():

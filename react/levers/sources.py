@@ -7,7 +7,7 @@ anything, so there the user is asked.
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from typing import Any
 
 import regex
@@ -35,6 +35,7 @@ _IN_A_NAME = regex.compile(
     r"(?<![a-z\d])(?!T\d)[a-z]{1,3}-?\d\d?(?!\d)", regex.IGNORECASE
 )  # B14 gives no amount
 _GROUPED = regex.compile(r"\d{1,3}(?:[. ']\d{3})++(?:,\d++)?|\d++,\d++")
+_WITHIN_NUMBER = regex.compile(r"(?<=\d)\.?\d|(?<=\d\.)\d")
 _WORD = regex.compile(r"\p{Han}|[^\W\d_]++")
 
 
@@ -85,41 +86,38 @@ class _Text:
     """The arguments of the call that gave it. A tool that repeats a guess does not make it true."""
 
     def holds(self, piece: str) -> bool:
-        return piece in _plain(self.text) and piece not in _plain(self.echoes)
+        return _occurs(piece, self.text) and not _occurs(piece, self.echoes)
 
     @property
     def numbers(self) -> list[float]:
-        return [number for number in _numbers(self.text) if number not in _numbers(self.echoes)]
+        echoed = set(_numbers(self.echoes))
+        return [number for number in _numbers(self.text) if number not in echoed]
 
 
 class _Known:
     """All that a call may take a value from."""
 
     def __init__(self, run: Run, call: Call) -> None:
-        self._small, self._today = run.small, str(run.prompt.today)
-        self.said = run.user_messages  # a sub-agent's question is only a model's words
-        self._results: list[_Text] = []
-        self._others: list[_Text] = []
-        above: Run | None = run
-        while above:
-            self._read(above)
-            above = above.parent
-        tool = run.tools[call.tool]
-        # A small model copies the samples in a description, so there only the schema's own values count.
-        stated = _stated(
-            tool.parameters, ("enum", "const", "default", *(() if run.small else ("description",)))
-        )
-        self._others += map(_Text, [*stated, *(() if run.small else (tool.description, str(tool.examples)))])
-        self._texts = [*map(_Text, reversed(self.said)), *reversed(self._results), *self._others]
+        self._run, self._tool = run, run.tools[call.tool]
+        self.said = run.root.questions  # a sub-agent's question is only a model's words
 
-    def _read(self, run: Run) -> None:
-        self._others.append(_Text(run.prompt.instructions))
-        for event in run.history:
+    @property
+    def _texts(self) -> Iterator[_Text]:
+        """The likeliest first, since the search usually ends there."""
+        run, tool = self._run, self._tool
+        yield _Text(self.said[-1])
+        yield from _results(run)
+        yield from map(_Text, self.said[:-1])
+        yield from map(_Text, {run.prompt.instructions, run.root.prompt.instructions})
+        for event in run.root.history:
             match event:
-                case Observed(call, text, "ok" | "error") | Completed(call, text):
-                    self._results.append(_Text(text, str(list(call.args.values()))))
                 case Finished(answer=text) | Summarised(summary=text, scope="turns"):  # the user has seen it
-                    self._others.append(_Text(text))
+                    yield _Text(text)
+        yield from map(_Text, _stated(tool.parameters, ("enum", "const", "default")))
+        if not run.small:  # which copies any sample that it is shown
+            yield from map(
+                _Text, [*_stated(tool.parameters, ("description",)), tool.description, str(tool.examples)]
+            )
 
     def has(self, value: str | float) -> bool | None:
         """None where only the meaning of the user's words could tell."""
@@ -138,9 +136,7 @@ class _Known:
         return True if value and all(map(self._holds, words)) else None
 
     def _holds(self, piece: str) -> bool:
-        whole = regex.compile(rf"(?<![\d.]){regex.escape(piece)}(?!\.?\d)") if _DIGITS.search(piece) else None
-        found = (text.text for text in self._texts if piece and text.holds(piece))
-        return any(whole is None or whole.search(_plain(text)) for text in found)
+        return bool(piece) and any(text.holds(piece) for text in self._texts)
 
     def _has_digits(self, digits: str) -> bool:
         """`order 123` may rightly become `ORD-123`, and a phone number gain a prefix and lose its spaces."""
@@ -148,7 +144,11 @@ class _Known:
             digits[-7:] in regex.sub(r"[ ()./-]", "", t.text) and digits not in t.echoes for t in self._texts
         ):
             return True
-        return digits in self._today.split("-")[:1] or self._holds(digits) or self._has_number(float(digits))
+        return (
+            digits in [str(self._run.prompt.today.year)]
+            or self._holds(digits)
+            or self._has_number(float(digits))
+        )
 
     def _has_number(self, number: float) -> bool:
         if any(number in text.numbers for text in self._texts):
@@ -158,7 +158,7 @@ class _Known:
     def _worked_out(self) -> Iterator[float]:
         """Operands must belong together: one is the user's, or both are in one short result."""
         said = [number for text in self.said[-2:] for number in _numbers(text)][-FEW:]
-        results = [numbers for text in self._results[-3:] if len(numbers := text.numbers) <= FEW]
+        results = [numbers for text in islice(_results(self._run), 3) if len(numbers := text.numbers) <= FEW]
         for number in said:
             yield from (number * unit for unit in UNITS)
             yield from (number / 100, number / 60, number + 12 if number < 12 else number)  # as in "1 pm"
@@ -170,6 +170,16 @@ class _Known:
             yield from _combined(a, b)
         if len(said) <= 5:
             yield from (a * b + c for a, b in combinations(said, 2) for c in said if c not in (a, b))
+
+
+def _results(run: Run) -> Iterator[_Text]:
+    """The newest first, and then those that the agents above it have seen."""
+    for event in reversed(run.history):
+        match event:
+            case Observed(call, text, "ok" | "error") | Completed(call, text):
+                yield _Text(text, str(list(call.args.values())))
+    if run.parent:
+        yield from _results(run.parent)
 
 
 def _combined(a: float, b: float) -> tuple[float, ...]:
@@ -192,6 +202,15 @@ def _numbers(text: str) -> tuple[float, ...]:
     found += map(float, _DIGITS.findall(_IN_A_NAME.sub(" ", text)))
     found += (float(regex.sub(r"[. ']", "", digits).replace(",", ".")) for digits in _GROUPED.findall(text))
     return tuple(dict.fromkeys(found))
+
+
+def _occurs(piece: str, text: str) -> bool:
+    """Not as part of a longer number: 104 is not in 1042."""
+    text, at = _plain(text), -1
+    while (at := text.find(piece, at + 1)) >= 0:
+        if not (_WITHIN_NUMBER.match(text, at) or _WITHIN_NUMBER.match(text, at + len(piece))):
+            return True
+    return False
 
 
 def _plain(text: str) -> str:
