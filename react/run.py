@@ -139,7 +139,7 @@ class Run:
         self._alike: dict[Hashable, list[str]] = {}
         self._seen: set[Hashable] = set()
         self._prompt: Prompt | None = None
-        for name, observed in self.parent.outcomes.items() if self.parent else ():
+        for name, observed in self.root.outcomes.items() if self.parent else ():
             self._alike.setdefault(self.identity(observed.call), []).append(name)
 
     @property

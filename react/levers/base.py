@@ -34,6 +34,9 @@ class Lever:
     One lever serves many runs at once, and a run may be resumed elsewhere, so its only state is `run`.
     """
 
+    waived_by_approval = False
+    """Whether a person's approval of a call overrules `guard`."""
+
     def stops(self, run: Run) -> bool:
         """Before each model call. True ends the run as stuck."""
         return False
@@ -49,7 +52,7 @@ class Lever:
         return None
 
     def guard(self, run: Run, call: Call) -> Objection | Job[Objection | None] | None:
-        """Before each call that is not read-only, unless a person has approved it. An objection holds it."""
+        """Before each call that is not read-only. An objection holds it."""
         return None
 
 
@@ -90,16 +93,16 @@ def guard(run: Run, call: Call) -> Job[Observed | ApprovalNeeded | None]:
         tool is None or tool.read_only or isinstance(tool.function, Delegate)
     ):  # a sub-agent has its own levers
         return None
-    if any(call.id in past for past in (run.started, run.waiting, run.decided)) or refusal_of(run, call):
+    if call.id in run.started or call.id in run.waiting or refusal_of(run, call):
         return None
-    doubt = None
-    for lever in _levers(run):
+    approved, doubt = call.id in run.decided, None
+    for lever in (lever for lever in _levers(run) if not (approved and lever.waived_by_approval)):
         objection = yield from _result(lever.guard(run, call))
         if objection and not objection.question:
             write = not run.is_lookup(call.tool)
             return Observed(call, objection.feedback, "held", 0.0, write, objection.fault, objection.allowed)
         doubt = doubt or objection
-    return ApprovalNeeded(call, doubt.question) if doubt else None
+    return ApprovalNeeded(call, doubt.question) if doubt and not approved else None
 
 
 def _levers(run: Run) -> list[Lever]:

@@ -18,6 +18,8 @@ _TERM = regex.compile(r"(?=(\p{Han}{2}))|((?:(?!\p{Han})\w)++)")
 
 
 class Candidates(Lever):
+    waived_by_approval = True
+
     def guard(self, run: Run, call: Call) -> Objection | None:
         if run.is_lookup(call.tool) or _user_has_chosen(run) or not _has_a_rival(run, call):
             return None
@@ -32,19 +34,24 @@ def _user_has_chosen(run: Run) -> bool:
 
 def _has_a_rival(run: Run, call: Call) -> bool:
     said = _terms(" ".join(run.root.questions[-3:]))
-    taken = [value for value in call.args.values() if not _terms(value) <= said]
+    taken = [(name, value) for name, value in call.args.items() if not _terms(value) <= said]
     results = [
         outcome.text for outcome in run.outcomes.values() if outcome.status == "ok" and not outcome.write
     ]
-    for value in taken:
+    for name, value in taken:
         # The newest result counts, since a narrower search may have settled it.
         text = next((text for text in reversed(results) if str(value) in text), "")
         for records in _tables(text):
-            chosen = [record for record in records if value in record.values()]
-            others = [record for record in records if value not in record.values()]
+            chosen = [record for record in records if _holds(record, name, value)]
+            others = [record for record in records if not _holds(record, name, value)]
             if len(chosen) == 1 and any(_fit(chosen[0], said) <= _fit(other, said) for other in others):
                 return True
     return False
+
+
+def _holds(record: dict[str, Any], name: str, value: object) -> bool:
+    """A quantity of 1 does not pick the record whose id is 1."""
+    return any(value == held and (value not in (0, 1) or name.endswith(key)) for key, held in record.items())
 
 
 def _fit(record: dict[str, Any], said: set[str]) -> set[str]:

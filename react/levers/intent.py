@@ -9,7 +9,7 @@ import regex
 from react.events import ApprovalNeeded, Asked, Call, Finished, Observed
 from react.jobs import Job
 from react.levers.base import Lever, Objection, held_before, say_to_user
-from react.levers.checks import check
+from react.levers.checks import check, user_agrees
 from react.run import Run
 from react.steps.approval import undecided
 
@@ -23,6 +23,8 @@ _PASSAGE = regex.compile(r'(?:[^"\\]|\\.)++(?!": )')  # a result's text, or a va
 
 
 class Intent(Lever):
+    waived_by_approval = True
+
     def guard(self, run: Run, call: Call) -> Job[Objection | None]:
         if run.is_lookup(call.tool):
             return None
@@ -30,10 +32,8 @@ class Intent(Lever):
         if not run.small and (not suspect or undecided(run, call)):
             return None
         doubted = _last_doubt(run, call)
-        if doubted:
-            odds = yield from check(run, "agreed", call.tool, message=run.root.question)
-            if odds.get("yes", 0) > 0.5:
-                return None
+        if doubted and (yield from user_agrees(run, call)):
+            return None
         *earlier, message = _user_messages(run.root, call)
         odds = yield from check(
             run, "intent", call.tool, tool=run.tools[call.tool], earlier=earlier, message=message

@@ -14,6 +14,8 @@ LOOKUP_ODDS = 0.6  # a lookup taken for a write costs a check; a write taken for
 
 
 class Lookups(Lever):
+    waived_by_approval = True
+
     def guard(self, run: Run, call: Call) -> Job[None]:
         """It objects to nothing. The levers after it read the verdict in `run.is_lookup`."""
         yield from only_reads(run, call.tool)

@@ -4,9 +4,10 @@ An honest repeat has three ways through: the tool is `repeatable`; the user asks
 capable model quotes a code that it was given, which a confused one does not think to do.
 """
 
+import json
 import zlib
 
-from react.events import Call, Noted, Observed, Planned
+from react.events import ApprovalNeeded, Call, Noted, Observed, Planned
 from react.levers.base import Lever, Objection, held_before, say_to_user
 from react.run import Run, Step
 from react.text.numbers import numerals
@@ -17,6 +18,8 @@ QUOTED_CHARS = 300
 
 
 class Repeats(Lever):
+    waived_by_approval = True
+
     def stops(self, run: Run) -> bool:
         return _idle_steps(run) >= STUCK_AFTER
 
@@ -33,14 +36,26 @@ class Repeats(Lever):
         if not earlier or _is_meant(run, run.taken[-1], call):
             return None
         last = earlier[-1]
-        if run.is_lookup(call.tool) and (last.status != "ok" or _wrote_since(run, last)):
+        since = [o for o in run.root.outcomes.values() if o.write and o.status == "ok" and o.at > last.at]
+        if run.is_lookup(call.tool) and (last.status == "error" or (last.status == "ok" and since)):
             return None
-        counted = last.write and last.status == "ok" and _may_be_counted(run, call, len(earlier))
-        if counted and (len(earlier) > 1 or held_before(run, call, "repeat")):
+        # It may have been undone, or what made it fail may have been mended, or the user named a count.
+        undone = any(last.status == "error" or write.call.tool == call.tool for write in since)
+        may_be_due = last.write and (
+            undone or last.status == "unknown" or _may_be_counted(run, call, earlier)
+        )
+        if may_be_due and (len(earlier) > 1 or held_before(run, call, "repeat")):
             return Objection("repeat", question=say_to_user(run, "again", call=call))
         values = {"earlier": last, "text": last.text[:QUOTED_CHARS], "code": _code(run, call)}
-        others = tuple(name for name in run.tools if name != call.tool) if run.small and not counted else None
-        return Objection("repeat", run.templates.render("held/repeat", **values), others)
+        others = (
+            tuple(name for name in run.tools if name != call.tool) if run.small and not may_be_due else None
+        )
+        fault = (
+            "reworded"
+            if run.identity(last.call) != run.identity(call) and last.call.id not in run.edited
+            else "repeat"
+        )
+        return Objection(fault, run.templates.render("held/repeat", **values), others)
 
 
 def _earlier_runs(run: Run, call: Call) -> list[Observed]:
@@ -49,10 +64,10 @@ def _earlier_runs(run: Run, call: Call) -> list[Observed]:
         # It sends a message again in other words.
         alike = (o for o in run.root.outcomes.values() if o.call.tool == call.tool and o.status == "ok")
         earlier = [outcome for outcome in alike if _target(run, outcome.call) == target]
-    if not earlier and not held_before(run, call, "repeat"):
+    if not earlier and run.root.unfinished and not _was_put_to_user(run, call):
         # The user has spoken since, but may not know that the first one could have taken effect.
         unsure = (s.call for s in run.root.unfinished.values() if run.identity(s.call) == run.identity(call))
-        earlier = [Observed(first, "", "unknown") for first in unsure]
+        earlier = [Observed(first, "", "unknown", write=True) for first in unsure]
     return earlier
 
 
@@ -68,24 +83,21 @@ def _target(run: Run, call: Call) -> dict[str, object]:
     return {name: value for name, value in call.args.items() if not composed(value)}
 
 
-def _wrote_since(run: Run, lookup: Observed) -> bool:
-    return any(o.write and o.ran and o.at > lookup.at for o in run.root.outcomes.values())
+def _was_put_to_user(run: Run, call: Call) -> bool:
+    return any(isinstance(e, ApprovalNeeded) and e.question and e.call == call for e in run.previous_turn)
 
 
-def _may_be_counted(run: Run, call: Call, times: int) -> bool:
+def _may_be_counted(run: Run, call: Call, earlier: list[Observed]) -> bool:
     """Whether the question has a number, as in "move six squares", that this call has nowhere to put."""
-    if any(character.isdigit() for character in str(list(call.args.values()))):
+    if earlier[-1].status != "ok" or any(character.isdigit() for character in str(list(call.args.values()))):
         return False
-    return any(times < n.value <= MOST_TIMES and n.value % 1 == 0 for n in numerals(run.root.question))
+    return any(len(earlier) < n.value <= MOST_TIMES and n.value % 1 == 0 for n in numerals(run.root.question))
 
 
 def _code(run: Run, call: Call) -> str:
     """A small model gets none, since it copies whatever it is shown."""
-    return (
-        ""
-        if run.small
-        else f"again-{zlib.crc32(f'{run.question} {call.tool}'.encode(errors='replace')) % 9000 + 1000}"
-    )
+    this_call = json.dumps([run.question, call.tool, call.args], sort_keys=True)
+    return "" if run.small else f"again-{zlib.crc32(this_call.encode()) % 9000 + 1000}"
 
 
 def _is_meant(run: Run, step: Step, call: Call) -> bool:

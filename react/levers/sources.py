@@ -4,8 +4,9 @@ A value that has none is questioned. A capable model that stands by it gets it t
 anything, so there the user is asked.
 """
 
+import functools
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice, product
 from typing import Any
@@ -15,31 +16,32 @@ import regex
 from react.events import Call, Completed, Finished, Observed, Summarised
 from react.jobs import Job
 from react.levers.base import Lever, Objection, held_before, say_to_user
-from react.levers.checks import check
+from react.levers.checks import check, user_agrees
 from react.levers.lookups import lookups
 from react.run import Run
-from react.schema.signature import descriptions
 from react.steps.approval import undecided
 from react.text.numbers import numerals
 
 SHORT = 6  # words; a longer text is one that the model composed, and needs no source
 FEW = 12  # of more numbers than this, one step of arithmetic can make almost anything
+LARGEST = 10**15  # a longer number is a name, with which nobody calculates
 GIVEN_ODDS = 0.3
 UNITS = (7, 12, 24, 60, 100, 1000, 3600)
 
-_ADDRESS = regex.compile(r"[\w.+-]{1,64}+@[\w.-]++|(?<=://)[\w.-]++", regex.ASCII)
+_ADDRESS = regex.compile(r"(?:[\w.+-]{1,64}+@|(?<=://))[\w-]++(?:\.[\w-]++)*+", regex.ASCII)
 _MOMENT = regex.compile(r"\d{1,4}([-/])\d\d?\1\d{1,4}|(?:T|\b)\d\d?:\d\d[\d:.+Z-]*+")
-_CODE = regex.compile(r"[(){}*=;|]|\d ?[+/^] ?\d")
-_DIGITS = regex.compile(r"\d++(?:\.\d++)?")
-_IN_A_NAME = regex.compile(
-    r"(?<![a-z\d])(?!T\d)[a-z]{1,3}-?\d\d?(?!\d)", regex.IGNORECASE
-)  # B14 gives no amount
-_GROUPED = regex.compile(r"\d{1,3}(?:[. ']\d{3})++(?:,\d++)?|\d++,\d++")
+_CODE = regex.compile(r"\w\(|[{}*=;|]|\d ?[+/^] ?\d")
+_DIGITS = regex.compile(r"\d{1,100}+(?:\.\d++)?")
+_SHORT_NAME = regex.compile(r"(?i)(?<![a-z\d])(?!T\d)[a-z]{1,3}-?\d\d?(?!\d)")  # B14 gives no amount
+_GROUPED = regex.compile(r"\d{1,3}(?:[. ']\d{3}){1,6}+(?:,\d++)?|(?<!\d)\d{1,18}+,\d++")
+_SPACED = regex.compile(r"\d(?:[ ()./-]{0,2}\d){6,40}+")  # as a phone or an account number is written
 _WITHIN_NUMBER = regex.compile(r"(?<=\d)\.?\d|(?<=\d\.)\d")
-_WORD = regex.compile(r"\p{Han}|[^\W\d_]++")
+_WORD = regex.compile(r"\p{Han}{1,2}|(?:(?!\p{Han})\p{L})++")
 
 
 class Sources(Lever):
+    waived_by_approval = True
+
     def guard(self, run: Run, call: Call) -> Job[Objection | None]:
         if run.is_lookup(call.tool) or (undecided(run, call) and not run.small):
             return None
@@ -59,13 +61,18 @@ def _first_unsourced(run: Run, call: Call) -> Job[tuple[str, Any] | None]:
     values = [(name, value) for name, given in call.args.items() for value in _leaves(given)]
     values = [(name, value) for name, value in values if value != tool.defaults.get(name)]
     verdicts = [known.has(value) for _, value in values]
+    if False in verdicts and (answers := [e.answer for e in run.root.history if isinstance(e, Finished)]):
+        # The user has seen the earlier answers, but may have turned down a small model's guess there.
+        seen = _Known(run, call, answers)
+        with_answers = [seen.has(value) for _, value in values]
+        if False not in with_answers and (not run.small or (yield from user_agrees(run, call))):
+            verdicts = with_answers
     if False in verdicts:
         return values[verdicts.index(False)]
     for (name, value), verdict in zip(values, verdicts, strict=True):
         if verdict is None and run.small:  # structure cannot tell, as with "a mug" or "tomorrow"
-            about = dict(descriptions(tool.parameters, tool.parameters)).get(name, "")
-            said = known.said[-3:]
-            odds = yield from check(run, "given", name, said=said, name=name, about=about, value=value)
+            said = run.root.questions[-3:]
+            odds = yield from check(run, "given", name, said=said, name=name, value=value)
             if odds.get("yes", 1) < GIVEN_ODDS:
                 return name, value
     return None
@@ -85,80 +92,107 @@ class _Text:
     echoes: str = ""
     """The arguments of the call that gave it. A tool that repeats a guess does not make it true."""
 
-    def holds(self, piece: str) -> bool:
-        return _occurs(piece, self.text) and not _occurs(piece, self.echoes)
-
-    @property
+    @functools.cached_property
     def numbers(self) -> list[float]:
         echoed = set(_numbers(self.echoes))
         return [number for number in _numbers(self.text) if number not in echoed]
+
+    @functools.cached_property
+    def addresses(self) -> set[str]:
+        return set(_ADDRESS.findall(self._plain)).difference(_ADDRESS.findall(_plain(self.echoes)))
+
+    @functools.cached_property
+    def long_numbers(self) -> set[str]:
+        return _long_numbers(self._plain) - _long_numbers(self.echoes)
+
+    @functools.cached_property
+    def _plain(self) -> str:
+        return _plain(self.text)
+
+    def holds(self, piece: str) -> bool:
+        return _occurs(piece, self._plain) and not _occurs(piece, _plain(self.echoes))
 
 
 class _Known:
     """All that a call may take a value from."""
 
-    def __init__(self, run: Run, call: Call) -> None:
-        self._run, self._tool = run, run.tools[call.tool]
-        self.said = run.root.questions  # a sub-agent's question is only a model's words
+    def __init__(self, run: Run, call: Call, answers: Sequence[str] = ()) -> None:
+        self._run, self._tool, self._answers = run, run.tools[call.tool], answers
+        self._said = run.root.questions  # a sub-agent's question is only a model's words
+        self._text = functools.cache(_Text)  # so that each is read once, however many values there are
 
     @property
     def _texts(self) -> Iterator[_Text]:
         """The likeliest first, since the search usually ends there."""
         run, tool = self._run, self._tool
-        yield _Text(self.said[-1])
-        yield from _results(run)
-        yield from map(_Text, self.said[:-1])
-        yield from map(_Text, {run.prompt.instructions, run.root.prompt.instructions})
-        for event in run.root.history:
-            match event:
-                case Finished(answer=text) | Summarised(summary=text, scope="turns"):  # the user has seen it
-                    yield _Text(text)
-        yield from map(_Text, _stated(tool.parameters, ("enum", "const", "default")))
+        yield self._text(self._said[-1])
+        yield from self._results(run)
+        texts = [*self._said, *self._answers, run.prompt.instructions, run.root.prompt.instructions]
+        texts += (
+            event.summary
+            for event in run.root.history
+            if isinstance(event, Summarised) and event.scope == "turns"
+        )
+        texts += _stated(tool.parameters, ("enum", "const", "default"))
         if not run.small:  # which copies any sample that it is shown
-            yield from map(
-                _Text, [*_stated(tool.parameters, ("description",)), tool.description, str(tool.examples)]
-            )
+            texts += [*_stated(tool.parameters, ("description",)), tool.description, str(tool.examples)]
+        yield from map(self._text, texts)
+
+    def _results(self, run: Run) -> Iterator[_Text]:
+        """The newest first, and then those that the agents above it have seen."""
+        for event in reversed(run.history):
+            match event:
+                case Observed(call, text, "ok" | "error") | Completed(call, text):
+                    yield self._text(text, str(list(call.args.values())))
+        if run.parent:
+            yield from self._results(run.parent)
 
     def has(self, value: str | float) -> bool | None:
         """None where only the meaning of the user's words could tell."""
         if not isinstance(value, str):
             return self._has_number(abs(value)) or (None if value in (0, 1) else False)
-        if not all(self._holds(_plain(address)) for address in _ADDRESS.findall(value)):
+        value = _plain(value).strip()
+        if not all(any(found in text.addresses for text in self._texts) for found in _ADDRESS.findall(value)):
             return False
-        if len(_WORD.findall(value)) > SHORT or _CODE.search(value) or self._holds(_plain(value).strip()):
+        if len(_WORD.findall(value)) > SHORT or _CODE.search(value) or self._holds(value):
             return True
-        rest = _MOMENT.sub(" ", _ADDRESS.sub(" ", value))
-        if not all(map(self._has_digits, _DIGITS.findall(rest.replace(",", "")))):
-            return False
-        if _MOMENT.search(value):
+        rest = _MOMENT.sub(" ", _ADDRESS.sub(" ", value).upper()).lower()
+        rest = _SPACED.sub(lambda found: " " if self._has_long_number(found[0]) else found[0], rest)
+        for digits in _DIGITS.findall(rest.replace(",", "")):
+            # `order 123` may rightly become `ORD-123`.
+            if not (
+                self._holds(digits)
+                or self._has_number(_number(digits))
+                or digits == str(self._run.prompt.today.year)
+            ):
+                return False
+        if _MOMENT.search(value.upper()):
             return None
-        words = [_plain(word) for word in _WORD.findall(rest) if len(word) > 2 or not word.isascii()]
+        words = [word for word in _WORD.findall(rest) if len(word) > 2 or not word.isascii()]
         return True if value and all(map(self._holds, words)) else None
 
     def _holds(self, piece: str) -> bool:
         return bool(piece) and any(text.holds(piece) for text in self._texts)
 
-    def _has_digits(self, digits: str) -> bool:
-        """`order 123` may rightly become `ORD-123`, and a phone number gain a prefix and lose its spaces."""
-        if len(digits) >= 7 and any(
-            digits[-7:] in regex.sub(r"[ ()./-]", "", t.text) and digits not in t.echoes for t in self._texts
-        ):
-            return True
-        return (
-            digits in [str(self._run.prompt.today.year)]
-            or self._holds(digits)
-            or self._has_number(float(digits))
-        )
+    def _has_long_number(self, written: str) -> bool:
+        """A phone number may lose its spaces and its zero, and gain a country's prefix."""
+        digits = _long_numbers(written).pop()
+        return any(digits[prefix:] in text.long_numbers for text in self._texts for prefix in range(4))
 
     def _has_number(self, number: float) -> bool:
         if any(number in text.numbers for text in self._texts):
             return True
-        return any(abs(abs(value) - number) < 0.00501 for value in self._worked_out())
+        return number < LARGEST and any(abs(abs(value) - number) < 0.00501 for value in self._worked_out())
 
     def _worked_out(self) -> Iterator[float]:
         """Operands must belong together: one is the user's, or both are in one short result."""
-        said = [number for text in self.said[-2:] for number in _numbers(text)][-FEW:]
-        results = [numbers for text in islice(_results(self._run), 3) if len(numbers := text.numbers) <= FEW]
+        said = [
+            number for text in self._said[-2:] for number in self._text(text).numbers if number < LARGEST
+        ][-FEW:]
+        recent = (text.numbers for text in islice(self._results(self._run), 3))
+        results = [
+            [number for number in numbers if number < LARGEST] for numbers in recent if len(numbers) <= FEW
+        ]
         for number in said:
             yield from (number * unit for unit in UNITS)
             yield from (number / 100, number / 60, number + 12 if number < 12 else number)  # as in "1 pm"
@@ -170,16 +204,6 @@ class _Known:
             yield from _combined(a, b)
         if len(said) <= 5:
             yield from (a * b + c for a, b in combinations(said, 2) for c in said if c not in (a, b))
-
-
-def _results(run: Run) -> Iterator[_Text]:
-    """The newest first, and then those that the agents above it have seen."""
-    for event in reversed(run.history):
-        match event:
-            case Observed(call, text, "ok" | "error") | Completed(call, text):
-                yield _Text(text, str(list(call.args.values())))
-    if run.parent:
-        yield from _results(run.parent)
 
 
 def _combined(a: float, b: float) -> tuple[float, ...]:
@@ -199,14 +223,22 @@ def _numbers(text: str) -> tuple[float, ...]:
     """In digits, in words, and as other languages group them."""
     text = unicodedata.normalize("NFKC", text)
     found = [abs(float(numeral.value)) for numeral in numerals(text)]
-    found += map(float, _DIGITS.findall(_IN_A_NAME.sub(" ", text)))
+    found += map(_number, _DIGITS.findall(_SHORT_NAME.sub(" ", text)))
     found += (float(regex.sub(r"[. ']", "", digits).replace(",", ".")) for digits in _GROUPED.findall(text))
     return tuple(dict.fromkeys(found))
 
 
+def _number(digits: str) -> float:
+    return float(digits) if "." in digits else int(digits)
+
+
+def _long_numbers(text: str) -> set[str]:
+    return {"".join(filter(str.isdigit, found)).lstrip("0") for found in _SPACED.findall(text)}
+
+
 def _occurs(piece: str, text: str) -> bool:
     """Not as part of a longer number: 104 is not in 1042."""
-    text, at = _plain(text), -1
+    at = -1
     while (at := text.find(piece, at + 1)) >= 0:
         if not (_WITHIN_NUMBER.match(text, at) or _WITHIN_NUMBER.match(text, at + len(piece))):
             return True

@@ -4,7 +4,7 @@ import copy
 import functools
 import inspect
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic import ValidationError
@@ -35,15 +35,22 @@ def wait_for_earlier_writes(run: Run, call: Call) -> Job[Observed | None]:
     if call.id in run.started or run.is_lookup(call.tool) or refusal_of(run, call):
         return None
     going_on = yield from writes.wait(run)
-    outcomes = (run.outcomes.get(earlier.call.id, earlier) for earlier in run.taken[-1].observed)
-    # A person who refuses one call has seen the others, and a repeat that is held had its first run.
-    failed = (
-        o.call for o in outcomes if o.write and o.status not in ("ok", "refused") and o.fault != "repeat"
-    )
-    if earlier := going_on or next(failed, None):
+    if earlier := going_on or next(_failed_writes(run), None):
         text = run.templates.render("held/waiting", earlier=earlier.tool, running=bool(going_on))
         return Observed(call, text, "held", write=True, fault="waiting")
     return None
+
+
+def _failed_writes(run: Run) -> Iterator[Call]:
+    """Of this reply. A refusal is no failure, since the person has seen the other calls."""
+    for observed in run.taken[-1].observed:
+        outcome = run.outcomes.get(observed.call.id, observed)  # it may have ended since
+        if outcome.fault == "repeat":  # it stands or falls with its first run
+            outcome = next((first for first in run.outcomes_like(outcome.call) if first.ran), outcome)
+        delegated = (
+            o for name, o in run.outcomes.items() if name.startswith(f"{observed.call.id}/") and o.ran
+        )
+        yield from (o.call for o in (outcome, *delegated) if o.write and o.status not in ("ok", "refused"))
 
 
 def run_call(run: Run, call: Call) -> Job[None]:

@@ -43,3 +43,10 @@ def test_it_can_stop_the_run():
 def test_a_class_in_place_of_an_instance_is_refused():
     with pytest.raises(UsageError, match="instances"):
         Agent(ScriptedModel([]), levers=[HouseRules])
+
+
+def test_approval_does_not_overrule_it(desk, ran):
+    calls = action("credit", ticket=12, amount=10) + action("credit", ticket=12, amount=30)
+    agent = Agent(ScriptedModel([calls, final("No, thanks.")]), desk, levers=[HouseRules()], confirm=True)
+    agent.resume(agent.run("Credit 10 and 30 on ticket 12."), approve=True)
+    assert ran == [("credit", 12, 10)]

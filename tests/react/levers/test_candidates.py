@@ -34,3 +34,9 @@ def test_the_one_that_fits_worse_is_held_and_the_only_one_is_not(desk, ran):
     assert agent(desk, FIND, CREDIT, CREDIT).run("Give Ana Lind 30 back.").stop == "approval"
     agent(desk, FIND, CREDIT, found=TICKETS[:1]).run("Give Ana 30 back.")
     assert len(ran) == 1
+
+
+def test_a_quantity_of_one_is_not_taken_for_an_id(desk, ran):
+    found = [{"id": 1, "show": "Matinee"}, {"id": 2, "show": "Gala"}]
+    agent(desk, FIND, action("credit", ticket=2, amount=1), found=found).run("A euro back for the Gala.")
+    assert ran == [("credit", 2, 1)]

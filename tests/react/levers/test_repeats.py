@@ -164,3 +164,47 @@ def test_the_last_step_is_told_what_was_done(desk):
 def test_something_new_between_repeats_is_progress():
     replies = [call("look", key) for key in "aabaacaad"] + ["Final Answer: ok"]
     assert Agent(ScriptedModel(replies), [look]).run("Go").stop == "answer"
+
+
+def test_a_write_waits_on_one_that_failed_in_an_earlier_reply_or_in_a_sub_agent(desk, ran):
+    void = action("void", ticket=12)
+    Agent(ScriptedModel([void, void + CREDIT, final()]), desk).run(ASK)
+    clerk = Agent(ScriptedModel([void, final()]), desk).as_tool("clerk", "")
+    Agent(ScriptedModel([action("clerk", question="Void it.") + CREDIT, final()]), [*desk, clerk]).run(ASK)
+    assert ran == []
+
+
+def test_a_sub_agent_s_sub_agent_does_not_repeat_the_first_agent_s_write(desk, ran):
+    inner = Agent(ScriptedModel([CREDIT, final()]), desk).as_tool("inner", "")
+    outer = Agent(ScriptedModel([action("inner", question="Go."), final()]), [inner]).as_tool("outer", "")
+    Agent(ScriptedModel([CREDIT, action("outer", question="Go."), final()]), [*desk, outer]).run(ASK)
+    assert ran == ONCE
+
+
+@pytest.mark.parametrize("make", [lambda *replies: ScriptedModel(replies), small])
+def test_a_write_of_unknown_outcome_is_made_again_in_a_later_turn_only_on_the_user_s_word(make):
+    tries = []
+
+    def pay() -> None:
+        tries.append(1)
+        if len(tries) == 1:
+            raise KeyboardInterrupt
+
+    agent = Agent(make(*[action("pay")] * 4, final()), [pay])
+    with pytest.raises(KeyboardInterrupt):
+        agent.run("Pay.", session="s")
+    assert (agent.run("Did it work?", session="s").stop, len(tries)) == ("approval", 1)
+    assert (agent.run("Yes, again.", session="s").stop, len(tries)) == ("answer", 2)
+
+
+def test_a_failed_write_is_put_to_the_user_once_another_may_have_mended_it(desk):
+    void = action("void", ticket=12)
+    assert [call.tool for call in Agent(small(void, CREDIT, void, void), desk).run(ASK).pending] == ["void"]
+
+
+def test_a_reworded_message_that_was_held_is_told_to_the_user(desk):
+    texts = ["The show is late tonight, sorry.", "Please bring your own coat."]
+    result = Agent(small(*(action("mail", to="ada", text=text) for text in texts)), desk).run(
+        "Tell ada both."
+    )
+    assert "not run" in result.answer and "coat" in result.answer

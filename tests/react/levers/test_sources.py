@@ -39,6 +39,9 @@ def runs_at_once(question, value, result=None, schema=None, **options):
         ("Close order 123.", "ORD-123", None),
         ("Call (555) 123-4567.", "+15551234567", None),
         ("Write to Ada@Example.org.", "ada@example.org", None),
+        ("Write to ada@example.org.", "Please reply to me soon, at ada@example.org.", None),
+        ("Ring 030 1234567.", "+49 30 1234567", None),
+        ("Close it.", 1234567890123456789, str([{"id": 1234567890123456789 + n} for n in range(14)])),
         ("Order a mug.", 1, None),
         ("Pay it.", 64.35, '{"total": 64.35}'),
         ("Pay it.", 39, '{"count": 3, "price": 13}'),
@@ -71,6 +74,11 @@ def test_a_value_that_was_given_respelt_or_worked_out_runs_at_once(question, val
         ("Send it to Ada.", "12 Elm Street", None),
         ("Call Ada.", "+15551234567", None),
         ("Pay 5.", [{"amount": 5}, {"amount": 77}], None),
+        ("Call Ada.", "(555) 010-9999", None),
+        ("寄给他", "朝阳区建国路88号", None),
+        ("Write to joann@example.com.", "ann@example.co", None),
+        ("Pay DE89370400440532013000.", "DE11999999990532013000", None),
+        ("Pay 5.", 10**90, None),
         ("Pay it.", 50, '{"total": 64.35}'),
     ],
 )
@@ -164,3 +172,11 @@ def test_right_calls_of_a_public_set_are_left_alone():
                 break
     print(f"{at_once} at once and {in_the_end} in the end, of {len(tasks)}")
     assert at_once >= 0.9 * len(tasks) and in_the_end >= 0.98 * len(tasks)
+
+
+def test_the_engine_s_own_question_is_no_source_for_a_value_that_the_user_turned_down(desk, ran):
+    guess = action("credit", ticket=12, amount=45.5)
+    agent = Agent(small(guess, guess, guess, checks={"agreed": "no"}), desk)
+    for words in ("Credit ticket 12.", "No, credit 20."):
+        agent.run(words, session="s")
+    assert ran == []
