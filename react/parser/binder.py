@@ -38,7 +38,7 @@ class Binder:
         if depth > MAX_DEPTH:
             raise _fault("too_deep", path)
         schema = json_schema.flatten(schema, self.root)
-        if _float_would_round(value) and _takes_text(schema, self.root):  # as a Decimal does
+        if _needs_digits(value, schema, self.root):
             value = str(value)
         special = not _MORE_THAN_A_TYPE.isdisjoint(schema)
         if branches := json_schema.listed(schema, "anyOf") or json_schema.listed(schema, "oneOf"):
@@ -158,18 +158,13 @@ class Binder:
             self._converts, self.repairs = outer
 
 
-def _float_would_round(value: Any) -> bool:
+def _needs_digits(value: Any, schema: Schema, root: Schema) -> bool:
+    """Whether a float would round this number, and the schema takes it as text, as a Decimal's does."""
     number = literal(value) if type(value) is Bare else None
-    if type(number) is not float or not number or json_schema.json_type(number) is None:
+    if type(number) is not float or not number or not json_schema.json_type(number):
         return False
-    return Decimal(repr(number)) != Decimal(value)
-
-
-def _takes_text(schema: Schema, root: Schema) -> bool:
-    return any(
-        "string" in json_schema.types_of(branch) and not json_schema.choices_of(branch)
-        for branch in (schema, *json_schema.branches_of(schema, root))
-    )
+    free = (p for p in (schema, *json_schema.branches_of(schema, root)) if not json_schema.choices_of(p))
+    return Decimal(repr(number)) != Decimal(value) and any("string" in json_schema.types_of(p) for p in free)
 
 
 def _fault(fault: Fault, path: str) -> Unreadable:

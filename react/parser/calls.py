@@ -182,11 +182,8 @@ def _read_inline_call(scan: Scanner, tool: Tool, tools: Tools) -> Call:
     if is_comment:
         raise scan.fault("ambiguous_input", start)
     call = _take_call(scan, tool, value, start)
-    if (
-        marker
-        and inputs.NOTHING.fullmatch(rest := scan.text[marker.end :].partition("\n")[0])
-        and rest.strip()
-    ):
+    rest = scan.text[marker.end :].partition("\n")[0] if marker else ""
+    if marker and rest.strip() and inputs.NOTHING.fullmatch(rest):
         scan.take_until(marker.end + len(rest), "discarded")
     elif marker and _read_after_name(scan, tool, tools) != call:
         raise scan.fault("ambiguous_input", start)
@@ -288,10 +285,8 @@ def _name_and_input(value: Any, tools: Tools, marked: bool) -> tuple[str, Any] |
     only = next(iter(rest.values())) if len(rest) == 1 else None
     if isinstance(only, dict) and members.keys() & {"function", "action"}:
         return _name_and_input(only, tools, marked)
-    name_key = next(
-        (members[key] for key in inputs.NAME_KEYS if isinstance(value.get(members.get(key)), str)), None
-    )
-    if name_key is None:
+    name_keys = (members[key] for key in inputs.NAME_KEYS if isinstance(value.get(members.get(key)), str))
+    if (name_key := next(name_keys, None)) is None:
         if isinstance(only, dict) and (name := next(iter(rest))) in tools:
             return name, only
         is_answer = len(rest) == 1 and "final_answer" in members

@@ -203,11 +203,10 @@ def read_call_brackets(scan: Scanner, names: Collection[str]) -> Any:
     closer = ")" if scan.text[start] == "(" else "]"
     scan.pos += 1
     scan.skip_space()
+    key = scan.sees(unquoted.KEY)
     if scan.text.startswith(closer, scan.pos):
         value: Any = {}
-    elif unquoted.sees_pairs(scan, names) or (
-        closer == ")" and (key := scan.sees(unquoted.KEY)) and key["sign"] == "="
-    ):
+    elif unquoted.sees_pairs(scan, names) or (closer == ")" and key and key["sign"] == "="):
         value = unquoted.read_pairs(scan, names, closer)
     elif scan.text.startswith("{", scan.pos):
         value = read_any(scan)
@@ -361,11 +360,8 @@ def _from_bare(value: Any, written: str, tool: Tool, repairs: list[str]) -> dict
     properties = properties_of(schema) or {}
     if is_text:
         quoted = json.dumps(value, ensure_ascii=False) in written or f"'{value}'" in written
-        if (
-            value == name
-            or _holds_other_arguments(value, name, properties)
-            or unquoted.is_talk(value, name, quoted)
-        ):
+        is_talk = value == name or unquoted.is_talk(value, name, quoted)
+        if is_talk or _holds_other_arguments(value, name, properties):
             raise Unreadable(Retry("ambiguous_input", text=value))
     repairs.append("bare_input")
     return {name: value}

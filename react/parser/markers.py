@@ -106,11 +106,11 @@ NEW_TURN = caseless(
     rf"{line_marker('question')}[^\n]*+\n(?:(?!{_ANY_MARKER})\h*+\S[^\n]*+\n){{0,2}}(?:\h*+\r?\n){{0,20}}+"
     rf"(?:{line_marker('thought')}|{line_marker('action')}(?:{_CALL}|\h*+\S*+\h*+\Z))"
 )
-_UNQUOTED = r"(?<![`\"']|(?<![.!?。])\h)"
+_UNQUOTED = r"(?<![`\"'(]|(?<![.!?。])\h|[:：]\s{0,3})"
 LEFTOVER = caseless(
-    rf"{_UNQUOTED}{_END}|(?<![`\"']){_ANSWER_CLOSE}"
-    rf"|(?:(?<=\n)(?-i:Obs(?:e(?:r(?:v(?:a(?:t(?:io?)?)?)?)?)?)?)"
-    rf"|{_UNQUOTED}{NOISE}|</\w++>)\s*+{_END}?\s*+\Z"
+    rf"(?:{_UNQUOTED}(?<!\n){_END}|(?<![`\"'(]){_ANSWER_CLOSE})(?=\h*+(?:[\r\n<\[]|\Z))"
+    r"|(?:(?<=\n)(?-i:Obs(?:e(?:r(?:v(?:a(?:t(?:io?)?)?)?)?)?)?)"
+    rf"|{_UNQUOTED}(?:{NOISE}|{_END})|</\w++>)\s*+{_END}?\s*+\Z"
 )
 """A token that ends an answer or the turn; or, at the very end, any tag or a piece of the stop word."""
 

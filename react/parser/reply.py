@@ -214,11 +214,8 @@ class ReplyParser:
         if not answer or scanner.PLACEHOLDER.fullmatch(answer):
             return self._retry("empty_answer")
         call = _CALL_IN_ANSWER.search(answer)
-        if (
-            call
-            and not scanner.in_fence(answer, 0, call.start())
-            and holds_call(answer[call.start() :], self.tools)
-        ):
+        at = call.start() if call else 0
+        if call and not scanner.in_fence(answer, 0, at) and holds_call(answer[at:], self.tools):
             return self._retry("ambiguous_action")
         if scan.pos < len(scan.text):
             self.flowing = None

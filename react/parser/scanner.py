@@ -168,9 +168,8 @@ def find_stray_close(scan: Scanner) -> Match | None:
     """
     text, spans = scan.text, scan.spans
     accounted = max((end for label, _, end in spans if label == "thinking"), default=0)
-    for close in itertools.islice(
-        markers.THINK_CLOSE.finditer(text, accounted), 20
-    ):  # more would be its subject
+    closes = markers.THINK_CLOSE.finditer(text, accounted)
+    for close in itertools.islice(closes, 20):  # more would be the reply's subject, not its structure
         piece = next((piece for piece in spans if piece[1] <= close.start() < piece[2]), None)
         if piece and piece[0] == "marker":
             continue

@@ -257,10 +257,9 @@ def _unescape(scan: Scanner, raw: str, key: str, start: int) -> str:
 
 def _may_be_literal(raw: str, key: str) -> bool:
     """Whether a string whose escapes are all valid was still written with plain backslashes."""
-    may_be_path = _PATH_KEY.search(key) or (
-        _PLACE_KEY.search(key) and (" " not in raw or _FILE.fullmatch(raw))
-    )
-    return bool(_MEANT_LITERALLY.search(raw) or (may_be_path and _PATH.fullmatch(raw)))
+    is_place = _PLACE_KEY.search(key) and (" " not in raw or _FILE.fullmatch(raw))
+    is_path = (is_place or _PATH_KEY.search(key)) and _PATH.fullmatch(raw)
+    return bool(is_path or _MEANT_LITERALLY.search(raw))
 
 
 def _is_surely_path(raw: str, key: str) -> bool:

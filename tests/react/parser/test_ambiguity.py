@@ -74,7 +74,16 @@ def test_prose_is_kept_whole(prose):
     assert read(prose) == prose
 
 
-@pytest.mark.parametrize("answer", ["<response><a>1</a></response>", "It ends in </response>", "<s>9</s>"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "<response><a>1</a></response>",
+        "It ends in </response>",
+        "<s>9</s>",
+        "The last token (</s>) ends it, as **<|im_end|>** does.",
+        "There are two:\n<|im_end|>\n<|eot_id|>",
+    ],
+)
 def test_an_answer_keeps_its_own_tags(answer):
     assert read(f"Final Answer: {answer}") == answer
 
