@@ -305,7 +305,7 @@ def _name_and_input(value: Any, tools: Tools, marked: bool) -> tuple[str, Any] |
 _ARGUMENT_OPEN = any_of(row.argument[0] for row in DIALECTS)
 _SEPARATOR = any_of([*(row.separator for row in DIALECTS), f"(?!{CALL_CLOSE}|{_ARGUMENT_OPEN}){NOISE}"])
 _BEFORE_CALL = caseless(rf"(?:\s*+(?:{CALL_OPEN}|{_SEPARATOR}))*+")
-_NATIVE_NAME = lazy_pattern(r"""\s*+\[?\s*+"?(?P<name>[\w.-]++)"?(?::\d++)?(?:\h\w++="[^"\n]*+")*+>?""")
+_NATIVE_NAME = lazy_pattern(r"""\s*+\[?\s*+["']?(?P<name>[\w.-]++)["']?(?::\d++)?(?:\h\w++="[^"\n]*+")*+>?""")
 _AFTER_NAME = caseless(rf"(?:\s*+{_SEPARATOR})*+")
 _PADDED = lazy_pattern(r"(?s)\A(?|\s*+<!\[CDATA\[(.*)\]\]>\s*+|\r?\n(.*?)(?:\r?\n)?)\Z")
 _END_OF_LIST = lazy_pattern(r"\s*+,?\s*+[\])]")

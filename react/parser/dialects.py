@@ -38,7 +38,7 @@ def block(name: str) -> Pair:
 
 
 _NS = r"(?:(?!end_)\w{1,12}[:_]|[|｜]DSML[|｜]\h?)?"  # <seed:think>, <longcat_think>, <｜DSML｜invoke>
-_KEY = r"(?P<key>[\w.$-]{1,80})"
+_KEY = r"""["']?(?P<key>[\w.$-]{1,80})["']?"""
 _M3 = r"(?:\]<\]minimax\[>\[)"
 _INPUT = r"(?:(?:tool )?input|arguments|args|parameters):"
 
@@ -49,10 +49,10 @@ DIALECTS = (
             special=rf"</?(?:{_NS}(?:think|tool_?calls?|tool_response)|seed:\w+)>"),
     Dialect("Nemotron", end="<SPECIAL_12>", special=r"<(?:SPECIAL|extra_id)_\d+>"),
     Dialect("Qwen3-Coder", call=("<function=", "</function>"),
-            argument=(f'<parameter="?{_KEY}"?>', "</parameter>")),
+            argument=(f'<parameter={_KEY}>', "</parameter>")),
     Dialect("Claude, DeepSeek V3.2 and V4, MiniMax M2, Step, MiniCPM",
             call=(f"<{_NS}(?:invoke|function) name=", ""),
-            argument=(f'<{_NS}param(?:eter)? name="?{_KEY}"?(?: string="(?:(?P<text>true)|false)")?>',
+            argument=(f'<{_NS}param(?:eter)? name={_KEY}(?: string="(?:(?P<text>true)|false)")?>',
                       f"</{_NS}param(?:eter)?>"), end=r"\[e~\[", special=r"\]~!?b[\[\]]|\[e~\["),
     Dialect("GLM, LongCat, Ling", result=token("observation"), end=token("user|role_end"),
             argument=(rf"<{_NS}arg_key>{_KEY}</{_NS}arg_key>\s*+<{_NS}arg_value>", f"</{_NS}arg_value>"),
@@ -61,14 +61,14 @@ DIALECTS = (
             call=(token("tool.call.begin"), token("tool.call.end")), separator="function(?=<｜tool.sep)",
             result=token("tool▁outputs?▁begin"), end=token("end▁of▁sentence")),
     Dialect("Kimi K3", thinking=block("think"), call=(r"<\|open\|>call tool=", block("call")[1]),
-            argument=(block(rf'argument key="{_KEY}" type="(?:(?P<text>string)|\w++)"')[0],
+            argument=(block(rf'argument key={_KEY} type="(?:(?P<text>string)|\w++)"')[0],
                       block("argument")[1]),
             answer=block("response"), end=block("message")[1], noise="|".join(block("tools"))),
     Dialect("gpt-oss", thinking=(r"<\|channel\|>analysis<\|message\|>", token("end")), close_suffices=False,
             call=(r"(?:<\|start\|>assistant|<\|channel\|>\w{1,12}|\A(?:commentary)?) +to=", token("call")),
             separator=r"<\|channel\|>\w++|(?<=\h|constrain\|>)(?:json|code)\b", end=token("end|return"),
-            answer=(r"<\|channel\|>final<\|message\|>", ""), result=r"<\|start\|>functions\.",
-            noise=r"<\|start\|>assistant|<\|channel\|>commentary"),
+            answer=(r"<\|channel\|>final(?: ?<\|constrain\|>\w+)?<\|message\|>", ""),
+            result=r"<\|start\|>functions\.", noise=r"<\|start\|>assistant|<\|channel\|>commentary"),
     Dialect("gpt-oss, from a server that drops its tokens", close_suffices=False,
             thinking=(r"\A(?-i:analysis(?=\p{Lu}))", "(?=assistant(?:final|commentary))"),
             call=("assistantcommentary +to=", ""), answer=("assistantfinal", "")),
@@ -86,7 +86,7 @@ DIALECTS = (
                   token("/tool_calls?")), end=token("eo[tm](?:_id)?|im_end|end_?of_?text")),
     Dialect("Command", thinking=(token("START_THINKING"), token("END_THINKING")),
             call=(token("START_ACTION") + r'|<cofl:tool_call id="[\w-]*+" name=', ""),
-            argument=(rf'<cofl:value name="{_KEY}"(?: type="\w++")?>', "</cofl:value>"),
+            argument=(rf'<cofl:value name={_KEY}(?: type="\w++")?>', "</cofl:value>"),
             answer=(token("START_RESPONSE"), token("END_RESPONSE")), end=token("END_OF_TURN_TOKEN")),
     Dialect("Apertus", thinking=(token("inner_prefix"), token("inner_suffix")),
             call=(token("tools_prefix"), ""), end=token("assistant_end")),
@@ -97,9 +97,12 @@ DIALECTS = (
             answer=(token("begin_of_solution"), token("end_of_solution"))),
     Dialect("Plain XML, EXAONE, MiniMax M3", thinking=tag("thought|reasoning|scratchpad|reflection"),
             separator=r"(?<=(?:call|use|invoke)>\s*)<(?:tool_)?name>|</\w*name>|<(?:arguments|parameters)>",
-            argument=(f"{_M3}?<{_KEY}>", f"{_M3}?</KEY>"), answer=tag("final_answer"), result="<observation>",
+            argument=(f"{_M3}?<{_KEY}>", f"{_M3}?</KEY>"), answer=tag("final_answer|output|solution"),
             noise=f"{_M3}|</(?:arguments|parameters|action|(?:action_)?input)>", end=r"\[\|endofturn\|\]",
-            special=rf"{_M3}|\[\|\w{{1,20}}\|\]"),
+            result="<observation>", special=rf"{_M3}|\[\|\w{{1,20}}\|\]"),
     Dialect("Labels", call=(rf"^(?:tool|function):(?=\h?\S++\s++{_INPUT}\s*+\{{)", ""), separator=_INPUT),
-    Dialect("Any other", noise=token(r"[\w▁]{1,40}"), special=r"<[|｜][^\s<>]{1,40}>|<[^\s<>]{1,40}[|｜]>"),
+    Dialect("Mistral, Kimi or Llama, from a server that drops their tokens",
+            call=(r"(?:\A|^(?<=think>\s+))(?=[\w.-]++(?:(?::\d++)?\{\s*+[\"}]|\(\w++=.*\); ?\w++\())", "")),
+    Dialect("Any other", thinking=(token("think(?:ing)?"), token("/think(?:ing)?")),
+            noise=token(r"[\w▁]{1,40}"), special=r"<[|｜][^\s<>]{1,40}>|<[^\s<>]{1,40}[|｜]>"),
 )  # fmt: skip

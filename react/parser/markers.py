@@ -31,7 +31,7 @@ WORDS = {
 # A model that answers in German, French, Spanish, Portuguese, Italian, Russian, Japanese or Korean may
 # translate its markers too. These count at the start of a line. In other languages a step is asked for again.
 _TRANSLATED = {
-    "input": r"aktions-?eingabe|entrée d(?:e l)?['’]action|entrada d[ae] (?:la )?(?:acción|ação)"
+    "input": r"aktions-?(?:eingabe|input)|entrée d(?:e l)?['’]action|entrada d[ae] (?:la )?(?:acción|ação)"
     r"|input (?:dell['’])?azione|ввод действия|(?:アクション|行動)入力|행동 ?입력",
     "thought": "gedanke|pensée|pensami?ento|pensiero|мысль|생각",
     "action": "aktion|acción|ação|azione|действие|アクション|행동",

@@ -52,7 +52,7 @@ def holds_call(text: str, tools: Tools) -> bool:
     """Whether the text names a tool in any shape of a call. Such text is never an answer."""
     for word, tool in _named_tools(text, tools):
         before, after = text[max(word.start() - 80, 0) : word.start()], text[word.end() : word.end() + 80]
-        keys = regex.findall(r"""(\w++)["']?\h?[:=>]""", after)
+        keys = regex.findall(r"""(\w++)(?=["']?\h?[:=>]|[\w ]{0,10} ["'])""", after)
         if _CALL_SHAPE.search(f"{before}\0{after}") or not set(keys).isdisjoint(argument_names(tool)):
             return True
     return False

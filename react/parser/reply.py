@@ -16,6 +16,7 @@ from react.parser.calls import (
     read_native,
     read_object,
 )
+from react.parser.dialects import DIALECTS
 from react.parser.markers import CALL_OPEN, NEW_TURN, STOP_FRAGMENT, WORDS, caseless, line_marker
 from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, Unreadable
 from react.parser.prose import holds_call, is_document, prose_of, with_quote_marks, without_quote_marks
@@ -66,6 +67,7 @@ _UNKNOWN_THINKING = lazy_pattern(
     r"(?P<close>[<\[]\|?(?:/|end_?)(?P=name)\|?[>\]])\s*+[^\s<]",
     regex.IGNORECASE | regex.DOTALL,
 )
+_LATE_THINKING = caseless(rf"\A{DIALECTS[0].thinking[0]}(?s:.*?){DIALECTS[0].thinking[1]}(?:\s*\n|(?=\w))")
 _MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
 _NEXT_CALL_BEGUN = lazy_pattern(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
 
@@ -135,9 +137,9 @@ class ReplyParser:
             scan.take_marker(marker)
         if kind == "input":
             raise scan.fault("no_tool", marker.start)
-        if kind in ("final", "answer") or (kind == "channel" and not _wraps_step(scan.text, scan.pos)):
+        if kind in ("final", "answer") or (kind == "channel" and not _wraps_step(scan, self.tools)):
             self.flowing = "answer" if scanner.reads_straight(scan.text, marker) else None
-            answer = scanner.read_answer(scan, marker)
+            answer = _LATE_THINKING.sub("", scanner.read_answer(scan, marker))
             is_call = kind == "channel" and holds_call(answer, self.tools)
             return self._retry("no_action") if is_call else self._answered(answer)
         self.label = "thought" if kind in ("thought", "channel") else "discarded"
@@ -151,7 +153,7 @@ class ReplyParser:
             is_example = _IMAGINED.search(between) or _EXAMPLE.search(_CLAUSE_END.split(between[-300:])[-1])
             if (self.calls and between) or (is_data and is_example):
                 raise scan.fault("ambiguous_action", marker.start)
-            self.unsure = marker
+            self.unsure = marker._replace(place="loose") if marker.kind == "native" else marker
         if marker.kind == "native":
             scan.repair("call_tokens", marker.start)
         meaning = _READERS[marker.kind](scan, self.tools)
@@ -234,10 +236,13 @@ class ReplyParser:
         return replace(retry, repairs=tuple(scan.repairs), spans=tuple(scan.spans))
 
 
-def _wraps_step(text: str, start: int) -> bool:
-    """Whether what a dialect marks as its answer is a step of ours."""
+def _wraps_step(scan: Scanner, tools: Tools) -> bool:
+    """Whether what a dialect marks as its answer is a step of ours, or a call."""
+    text, start = scan.text, scan.pos
+    if scanner.marker_follows(text, start) and (first := scanner.find_marker(text, start)):
+        return first.kind != "object" or not _end_of_data(text, first, tools)
     step = _STEP_FOLLOWS.search(text, start, start + 10_000)
-    return not scanner.in_fence(text, start, step.start()) if step else scanner.marker_follows(text, start)
+    return bool(step and not scanner.in_fence(text, start, step.start()))
 
 
 def _shows_doubt(call: Marker, between: str, following: Marker) -> bool:
@@ -271,7 +276,9 @@ _INPUT_FOLLOWS = caseless(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}")
 _INPUT_MARKER = caseless(rf"{_INPUT}\**+[:：]")
 _PAYLOAD = lazy_pattern(r"\s{0,20}(?:[{\[<]|```|[\w.]{1,80}+(?:[(\[{<>]|:\w|\n<))")
 _PHRASE = lazy_pattern(r"\h*+(?:(?:[^\s(\[{]++\h++){2}\S|[^\n]{0,20}?\p{Han}{4})")
-_PLAIN_TAG = lazy_pattern(r"<(/)?(\w++)>")
+_PLAIN_TAG = lazy_pattern(r"<(/)?\w++>")
+_XML = lazy_pattern(r"\s*+<")
+_ONLY_TAGS = lazy_pattern(r"(?:[<\[]\S++\s*+)*+")
 _CALL_KEY = lazy_pattern(r"""["'{](?:action|arguments|parameters|tool)""")
 _CLAUSE_END = lazy_pattern(r"\n|\.\h|。|\b(?:but|so)\b")
 _EXAMPLE = caseless(
@@ -304,7 +311,7 @@ class MarkerFilter:
                 raise self.scan.fault("too_long", at)
             if marker.place != "line" and _ADJACENT.fullmatch(text, self.scan.pos, marker.start):
                 marker = marker._replace(place="line")  # straight after a value or a tag is as good
-            at = marker.end
+            at = max(marker.end, at + 1)
             if not self._counts(marker, marked, called):
                 continue
             if marker.kind != "object" or not (end := _end_of_data(text, marker, self.tools)):
@@ -369,8 +376,8 @@ def _is_token(text: str, marker: Marker, marked: bool) -> bool:
         return marked or not tag[1]
     if marker.place != "line" or scanner.in_fence(text, 0, marker.start):
         return False
-    rest = text[marker.end : scanner.find_leftover(text, marker.end, len(text))].lstrip()
-    return scanner.marker_follows(text, marker.end) or not (rest[:1] == "<" or f"</{tag[2]}>" in rest)
+    is_whole = _ONLY_TAGS.fullmatch(text, scanner.find_leftover(text, marker.end, len(text)))
+    return scanner.marker_follows(text, marker.end) or bool(is_whole and not _XML.match(text, marker.end))
 
 
 def _looks_like_call(text: str, marker: Marker, tools: Tools) -> bool:

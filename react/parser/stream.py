@@ -89,7 +89,7 @@ class ReplyStream:
         return True
 
     def _reread(self, end: int, events: list[Delta | Reset]) -> None:
-        sign_start, self._searched = self._searched, end
+        sign_start, self._searched = self._searched, max(end, self._searched + 1)
         parser = read(self._text[:end], self._tools, truncated=True)
         outcome = parser.outcome
         self.invented = any(repair.name == "made_up_observation" for repair in outcome.repairs)

@@ -282,7 +282,7 @@ _CLAUSE = lazy_pattern(
 # In any language, a word in lower case among names is talk, unless it is one of the few that join a name.
 _LOWER_CASE = lazy_pattern(
     r"(?<!\S)(?!(?:of|the|and|on|upon|by|d[aeiou][lrsn]?|della|l[aeo]s?|[ae]l|en|et|sur|a[mn]|im|v[ao]n|und"
-    r"|bin|na|nad|es)\b)\p{Ll}{2,}+(?![^\s,.])"
+    r"|bin|na|nad|es|[a-z])\b)\p{Ll}++(?![^\s,.])"
 )
 _ASIDE = lazy_pattern(
     r"\h\((?:the|an?|this|that|which|it|as|in|for|from|not|i\.e\.|e\.g\.),? \p{L}[^()]*+\)\.?$"

@@ -40,6 +40,8 @@ def argument(key, written, schema=None):
         "tool: get_weather\ncity: Oslo",
         "[CALL current_time]",
         "current_time",
+        '[get_weather(city="Oslo")] is how it is written.',
+        'I will use get_weather with city set to "Oslo".',
         "search: tides",
         '{"call": "current_time"}',
         '```python\nresult = functions.get_weather("Oslo")\n```',
@@ -67,6 +69,7 @@ def test_a_call_in_any_shape_is_no_answer(reply):
         "I used the `get_weather` tool. It is cold.",
         "Try a [search](https://example.org) of your own.",
         "It returns:\n<response>\n<code>7</code>\n</response>",
+        "<answer>4</answer>\nIt is two twos.",
         "The price was <s>9</s> and is now <s>8</s>",
     ],
 )
@@ -262,6 +265,7 @@ def test_a_switch_is_split_unless_it_stands_alone():
 @pytest.mark.parametrize(
     "reply",
     [
+        "Final Answer: <think>3?</think>\n4",
         "<output>Final Answer: 4</output>",
         "<reply>\nFinal Answer: 4\n</reply><|im_end|>",
         "Final Answer: 4<|end_of_role|>",

@@ -17,6 +17,7 @@ M3 = "]<]minimax[>["
 THINKING = [
     *(f"<{tag}>%s</{tag}>" for tag in ("think", "thinking", "seed:think", "mm:think", "longcat_think")),
     *(f"<{tag}>%s</{tag}>" for tag in ("thought", "reasoning", "scratchpad")),
+    "<|think|>%s<|/think|>",
     "◁think▷%s◁/think▷",
     "<|open|>think<|sep|>%s<|close|>think<|sep|>",
     "<|channel|>analysis<|message|>%s<|end|><|start|>assistant<|channel|>final<|message|>",
@@ -130,6 +131,7 @@ def test_the_tags_around_an_answer_come_off(form):
     for inside in ("Cold.", "Final Answer: Cold.", "Thought: So.\nFinal Answer: Cold."):
         reply = "<think>Hm.</think>" + form % inside
         assert parse(reply, TOOLS).answer == streamed(reply) == "Cold."
+    assert parse(form % OSLO, TOOLS).answer == OSLO
     assert parse(form % f"I will look.\n{STEP}", TOOLS).calls[0].args == {"city": "Oslo"}
     assert parse(form % 'get_weather(city="Oslo")', TOOLS).fault == "no_action"
 
@@ -137,6 +139,14 @@ def test_the_tags_around_an_answer_come_off(form):
 @pytest.mark.parametrize("token", SPECIAL)
 def test_a_special_token_is_split_in_a_prompt(token):
     assert token not in defuse(f"a{token}b")
+
+
+@pytest.mark.parametrize("call", [f"get_weather{OSLO}", f"functions.get_weather:0{OSLO}"])
+def test_a_call_that_lost_its_tokens_counts_only_as_the_whole_reply(call):
+    for reply in (call, f"<think>Hm.</think>\n\n{call}"):
+        assert parse(reply, TOOLS).calls[0].args == {"city": "Oslo"} and not streamed(reply)
+    assert parse(f"It is written\n{call}", TOOLS).fault == "no_action"
+    assert parse(f"Thought: {call}\nFinal Answer: No.", TOOLS).answer == "No."
 
 
 def test_rows_have_names_of_their_own():
