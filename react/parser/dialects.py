@@ -82,8 +82,9 @@ DIALECTS = (
             special=r"</?s>|<</?SYS>>|(?-i:\[/?(?:INST|SYSTEM_PROMPT|TOOL_\w+|AVAILABLE_TOOLS|THINK)\])"),
     Dialect("Llama, LFM, Phi, Functionary, InternLM",
             call=(token("python_tag|python_start|tool_calls?|tool_call_start|action_start")
-                  + r"|^ ?\[(?=\s{0,20}[\w.]{1,80}+\((?:\w++=|[)\"']))|^functools(?=\[)|^>>>(?=\S++\n\{)",
-                  token("/tool_calls?")), end=token("eo[tm](?:_id)?|im_end|end_?of_?text")),
+                  + r"|(?:^ ?|(?<=\S>))\[(?=\s{0,20}[\w.]{1,80}+\((?:\w++=|[)\"']))|^functools(?=\[)"
+                  r"|^>>>(?=\S++\n\{)", token("/tool_calls?")),
+            end=token("eo[tm](?:_id)?|im_end|end_?of_?text")),
     Dialect("Command", thinking=(token("START_THINKING"), token("END_THINKING")),
             call=(token("START_ACTION") + r'|<cofl:tool_call id="[\w-]*+" name=', ""),
             argument=(rf'<cofl:value name={_KEY}(?: type="\w++")?>', "</cofl:value>"),

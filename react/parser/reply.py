@@ -6,7 +6,7 @@ from dataclasses import replace
 import regex
 
 from react.events import Call
-from react.parser import scanner
+from react.parser import markers, scanner
 from react.parser.calls import (
     Tools,
     find_tool,
@@ -16,8 +16,7 @@ from react.parser.calls import (
     read_native,
     read_object,
 )
-from react.parser.dialects import DIALECTS
-from react.parser.markers import CALL_OPEN, NEW_TURN, STOP_FRAGMENT, WORDS, caseless, line_marker
+from react.parser.markers import caseless
 from react.parser.outcome import Actions, Fault, Final, Label, Outcome, Retry, Unreadable
 from react.parser.prose import holds_call, is_document, prose_of, with_quote_marks, without_quote_marks
 from react.parser.scanner import Marker, Scanner
@@ -59,15 +58,17 @@ _ENDINGS = {
     "question": "invented_turn",
 }
 _TOKEN = lazy_pattern(r"<|\[TOOL|\w* +to=|call:")
-_STEP_FOLLOWS = caseless(rf"{line_marker('input', 'final')}|^{CALL_OPEN}")
-_CALL_IN_ANSWER = caseless(rf"(?:\A|\n(?<![:：]\s{0, 9})){CALL_OPEN}|\A[\w.]++\(.*\)\Z")
+_STEP_FOLLOWS = caseless(rf"{markers.line_marker('input', 'final')}|^{markers.CALL_OPEN}")
+_CALL_IN_ANSWER = caseless(rf"(?:\A|\n(?<![:：]\s{0, 9})){markers.CALL_OPEN}|\A[\w.]++\(.*\)\Z")
 # The reply opens with a tag that no dialect has, and goes on after closing it.
 _UNKNOWN_THINKING = lazy_pattern(
     r"\s*+[<\[]\|?(?:start|begin)?_?(?P<name>[\w:]{3,30}+)\|?[>\]].*?"
     r"(?P<close>[<\[]\|?(?:/|end_?)(?P=name)\|?[>\]])\s*+[^\s<]",
     regex.IGNORECASE | regex.DOTALL,
 )
-_LATE_THINKING = caseless(rf"\A{DIALECTS[0].thinking[0]}(?s:.*?){DIALECTS[0].thinking[1]}(?:\s*\n|(?=\w))")
+_LATE_THINKING = caseless(
+    rf"\A{markers.THINK_OPEN.pattern}(?<=think>)(?s:.*?){markers.THINK_CLOSE.pattern}(?:\s*\n|(?=\w))"
+)
 _MAY_BE_CUT_OFF = ("bad_input", "unknown_tool", "no_tool", "ambiguous_input")
 _NEXT_CALL_BEGUN = lazy_pattern(r"(?r)\n(?:Act(?:i(?:on?)?)?|\{[^\n}]{0,40}|<tool\w{0,10})")
 
@@ -153,7 +154,7 @@ class ReplyParser:
             is_example = _IMAGINED.search(between) or _EXAMPLE.search(_CLAUSE_END.split(between[-300:])[-1])
             if (self.calls and between) or (is_data and is_example):
                 raise scan.fault("ambiguous_action", marker.start)
-            self.unsure = marker._replace(place="loose") if marker.kind == "native" else marker
+            self.unsure = marker
         if marker.kind == "native":
             scan.repair("call_tokens", marker.start)
         meaning = _READERS[marker.kind](scan, self.tools)
@@ -200,9 +201,9 @@ class ReplyParser:
         if ending:
             scan.repair(ending, scan.pos, end)
         elif scan.pos < end:
-            fragment = STOP_FRAGMENT.search(scan.text, scan.pos)
+            fragment = markers.STOP_FRAGMENT.search(scan.text, scan.pos)
             rest = self._take_text(fragment.start() if fragment else end)
-            if self.unsure and rest and self.unsure.place != "line":
+            if self.unsure and rest and (self.unsure.place != "line" or self.unsure.kind == "native"):
                 raise scan.fault("ambiguous_action", self.unsure.start)
             if scan.truncated and _NEXT_CALL_BEGUN.match(scan.text):
                 raise scan.fault("cut_off", scan.text.rfind("\n") + 1)
@@ -270,7 +271,7 @@ def read(reply: str, tools: Tools, truncated: bool) -> ReplyParser:
 CALL_KINDS = ("action", "native", "object")
 
 _ADJACENT = lazy_pattern(r"\s{0,8}")
-_INPUT = rf"\*{{0,3}}(?:{WORDS['input']})"
+_INPUT = rf"\*{{0,3}}(?:{markers.WORDS['input']})"
 _NAME_IN_LINE = caseless(rf"([^\n(\[{{:：]{{1,100}}?)(?:[(\[{{<\n]|\Z|{_INPUT})")
 _INPUT_FOLLOWS = caseless(rf"[^\n]{{0,80}}?\s{{1,4}}{_INPUT}")
 _INPUT_MARKER = caseless(rf"{_INPUT}\**+[:：]")
@@ -331,7 +332,7 @@ class MarkerFilter:
             return place == "line" or _looks_like_call(text, marker, self.tools)
         if kind == "question":
             self._quiz = not marked
-            return place == "line" and bool(called or NEW_TURN.match(text, marker.start))
+            return place == "line" and bool(called or markers.NEW_TURN.match(text, marker.start))
         if kind in ("final", "answer") and not called:
             in_quiz = kind == "answer" and self._quiz and not marked
             return not in_quiz and self._begins_answer(marker)

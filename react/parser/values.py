@@ -164,7 +164,7 @@ _PYTHON_ESCAPE = lazy_pattern(r"(?<!\\)\\(?:x[0-9a-f]{2}|U[0-9a-fA-F]{8})")
 _CONTROLS = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _KNOWN_ESCAPES = {*_CONTROLS, *"\\/\"'", None}
 
-_FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4})[^\\/:*?"<>|\n]++)++\\?"""
+_FOLDERS = r"""(?:\\(?!u[0-9a-fA-F]{4}|n[^!-~])[^\\/:*?"<>|\n]++)++\\?"""
 _PATH = lazy_pattern(rf"(?:[A-Za-z]:|\\\\[\w.$-]++|[\w.%~-]*+(?: \w++){{0,2}}){_FOLDERS}")
 _AFTER_DRIVE = r":(?:\\[\w-]++(?: Files)?(?=\\))*+\\(?!n\p{Lu})\w"
 # Every backslash is in a path. Several paths must be on usual drives, as `Plan A:\nsave` is none.

@@ -209,6 +209,8 @@ def test_a_name_of_several_words_is_a_value(city):
     [
         '[get_weather(city="A"), get_weather(city="B")]',
         '[\n  get_weather(city="A"),\n  get_weather(city="B"),\n]',
+        '<think>Two.</think>[get_weather(city="A"), get_weather(city="B")]\nFinal Answer: Done.',
+        'get_weather(city="A"); get_weather(city="B")',
         'Action: get_weather(city="A"); get_weather(city="B")',
         'Action: [get_weather(city="A"), get_weather(city="B")]',
         'Action: get_weather(city="A"); Action: get_weather(city="B")',
