@@ -103,7 +103,7 @@ DIALECTS = (
             result="<observation>", special=rf"{_M3}|\[\|\w{{1,20}}\|\]"),
     Dialect("Labels", call=(rf"^(?:tool|function):(?=\h?\S++\s++{_INPUT}\s*+\{{)", ""), separator=_INPUT),
     Dialect("Mistral, Kimi or Llama, from a server that drops their tokens",
-            call=(r"(?:\A|^(?<=think>\s+))(?=[\w.-]++(?:(?::\d++)?\{\s*+[\"}]|\(\w++=.*\); ?\w++\())", "")),
+            call=(r"(?:\A|^(?<=think>\s{1,4}))(?=[\w.-]++(?:(?::\d++)?\{\s*+[\"}]|\(\w++=.*\); ?\w++\())", "")),
     Dialect("Any other", thinking=(token("think(?:ing)?"), token("/think(?:ing)?")),
             noise=token(r"[\w▁]{1,40}"), special=r"<[|｜][^\s<>]{1,40}>|<[^\s<>]{1,40}[|｜]>"),
 )  # fmt: skip
