@@ -54,7 +54,7 @@ DIALECTS = (
             call=(f"<{_NS}(?:invoke|function) name=", ""),
             argument=(f'<{_NS}param(?:eter)? name={_KEY}(?: string="(?:(?P<text>true)|false)")?>',
                       f"</{_NS}param(?:eter)?>"), end=r"\[e~\[", special=r"\]~!?b[\[\]]|\[e~\["),
-    Dialect("GLM, LongCat, Ling", result=token("observation"), end=token("user|role_end"),
+    Dialect("GLM, LongCat, Ling", result=token("observation"), end=token("user|role_end") + "|</longcat_s>",
             argument=(rf"<{_NS}arg_key>{_KEY}</{_NS}arg_key>\s*+<{_NS}arg_value>", f"</{_NS}arg_value>"),
             special=r"</?(?:role|arg_key|arg_value)>|<[se]op>|\[[gs]?MASK\]"),
     Dialect("DeepSeek R1 and V3, Kimi K2", thinking=("◁think▷", "◁/think▷"),
@@ -103,7 +103,8 @@ DIALECTS = (
             result="<observation>", special=rf"{_M3}|\[\|\w{{1,20}}\|\]"),
     Dialect("Labels", call=(rf"^(?:tool|function):(?=\h?\S++\s++{_INPUT}\s*+\{{)", ""), separator=_INPUT),
     Dialect("Mistral, Kimi or Llama, from a server that drops their tokens",
-            call=(r"(?:\A|^(?<=think>\s{1,4}))(?=[\w.-]++(?:(?::\d++)?\{\s*+[\"}]|\(\w++=.*\); ?\w++\())", "")),
+            call=(r"(?:\A|^(?<=think>\s{1,4}))(?=[\w.-]++(?:(?::\d++)?\{\s*+[\"}]|\(\w++=.*\); ?\w++\())",
+                  "")),
     Dialect("Any other", thinking=(token("think(?:ing)?"), token("/think(?:ing)?")),
             noise=token(r"[\w▁]{1,40}"), special=r"<[|｜][^\s<>]{1,40}>|<[^\s<>]{1,40}[|｜]>"),
 )  # fmt: skip

@@ -22,7 +22,7 @@ _CALL_SHAPE = lazy_pattern(
     r"\0(?:[(\[]|[^{.。]{0,40}\{|[^\n.。]{0,20}?\w\h?=|\h++--\w)"  # before arguments
     r"|[<\[][^<>\[\]\n]*\0[^<>\[\]\n]*(?:>|\](?!\())|>\s*+\0\s*+<"  # in a tag, or between two
     r"""|[:：=]\h?["'`*\h]*+\0["'`*\h]*+(?:\r?$|[,}]\s*+["'}]|\}|\()"""  # as the value of a label
-    r"|\A\W{0,3}\0(?:\W*+\Z|[:：\n]|\h[\"'])",  # as the first word
+    r"|\A\W{0,3}\0(?:\W*+\Z|[:：\n]|\h[\"'])|^[@/!]\0",  # as the first word, or a command
     regex.MULTILINE,
 )
 _STEP_LINE = caseless(rf"{line_marker('thought', 'input', 'final')}|\{{")
