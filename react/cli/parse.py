@@ -118,7 +118,7 @@ def _explain(reply: str, outcome: parser.Outcome, tools: dict[str, Tool], lang: 
 
         _row("Retry", f"{outcome.fault} at {_place(reply, outcome.span[0])}", "red")
         if outcome.fault == "prose":
-            _row("", "An agent takes this as the answer, unless it only announces an action.")
+            _row("", "An agent takes this as the answer, unless the model then follows it with a call.")
         _row("Feedback", feedback(outcome, tools, Templates(lang)))
 
 

@@ -35,7 +35,8 @@ def test_labelled_replies_stream_as_they_parse(size):
         assert not listener.invented or case["id"] in INVENTING or "</think>" in reply
         answer = outcome.text if getattr(outcome, "fault", "") == "cut_off_answer" else ""
         assert parts.get("answer", "") == getattr(outcome, "answer", answer), case["id"]
-        if "</think>" not in reply.replace("seed:", "") and getattr(outcome, "fault", "") != "empty_answer":
+        is_taken_back = getattr(outcome, "fault", "") in ("empty_answer", "ambiguous_action")
+        if "</think>" not in reply.replace("seed:", "") and not is_taken_back:
             assert Reset() not in events, case["id"]
             if isinstance(outcome, Final):
                 assert parts.get("thought", "") == outcome.thought, case["id"]
