@@ -188,7 +188,7 @@ _LATEX = (
 _MEANT_LITERALLY = lazy_pattern(
     r"(?:^[C-Zc-z]:\\n|(?<![\w\\])[C-Zc-z]:\\[bfrt])[\w-]{1,60}+(?:\\[bfrt]\w|\.[a-z]\w{1,3}\b)"
     r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[C-Hc-h]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
-    rf"|(?<!\\)(?:\\\\)*+(?:\\[bf][\w(]|\w\\b|\\r[a-z]{{2}}|{_LATEX})"
+    rf"|(?<!\\)(?:\\\\)*+(?:(?:\\[bf]|(?<=\w\w)\\r)[a-z]{{2}}|\\b[\w(|)]{{1,60}}+\\b|{_LATEX})"
     # A relative path: it begins with a dot or a variable, or ends in a file's name.
     r"|(?:^|\h)(?:\.\.?|~|%\w++%)\\[nt][a-z]|^[\w-]++(?:\\[nt][\w-]++)++\.[a-z]\w{1,3}$"
     r"|^[^\\]*?\h[\w-]++\\[nt][a-z][\w-]*+\.(?!com|org|net)[a-z]\w{1,3}(?!\.?[^\s.,])[^\\]*+$"
@@ -257,7 +257,7 @@ def _unescape(scan: Scanner, raw: str, key: str, start: int) -> str:
 
 def _may_be_literal(raw: str, key: str) -> bool:
     """Whether a string whose escapes are all valid was still written with plain backslashes."""
-    is_place = _PLACE_KEY.search(key) and (" " not in raw or _FILE.fullmatch(raw))
+    is_place = _PLACE_KEY.search(key) and regex.fullmatch(rf"\w\S+\\[a-z]{{3}}\S*|{_FILE.pattern}", raw)
     is_path = (is_place or _PATH_KEY.search(key)) and _PATH.fullmatch(raw)
     return bool(is_path or _MEANT_LITERALLY.search(raw))
 
