@@ -190,7 +190,7 @@ _MEANT_LITERALLY = lazy_pattern(
     r"|^[CD]:\\(?:new|node|note)|(?:^|\h)[C-Hc-h]:\\[bfrt][a-z]{2}|\h[CD]:\\n\w++\\[bfrt]\w"
     rf"|(?<!\\)(?:\\\\)*+(?:(?:\\[bf]|(?<=\w\w)\\r)[a-z]{{2}}|\\b[\w(|)]{{1,60}}+\\b|{_LATEX})"
     # A relative path: it begins with a dot or a variable, or ends in a file's name.
-    r"|(?:^|\h)(?:\.\.?|~|%\w++%)\\[nt][a-z]|^[\w-]++(?:\\[nt][\w-]++)++\.[a-z]\w{1,3}$"
+    r"|(?:^|\h)(?:\.\.?|~|%\w++%)\\[nrt][a-z]|^[\w-]++(?:\\[nrt][\w-]++)++\.[a-z]\w{1,3}$"
     r"|^[^\\]*?\h[\w-]++\\[nt][a-z][\w-]*+\.(?!com|org|net)[a-z]\w{1,3}(?!\.?[^\s.,])[^\\]*+$"
     r"|^[A-Z]{2,}+\\[nt][a-z]{2,}+$|\w \\t[a-z]"  # DOMAIN\tom, and a tab after a space
 )
