@@ -2,11 +2,17 @@ import signal
 
 import pytest
 
+from react import writes
 from tests.support.databases import postgres_url, redis_url  # noqa: F401 (fixtures)
 from tests.support.doors import Door
 
 # A background job ignores Ctrl-C, and so would the programs that tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def short_wait_for_overdue_writes(monkeypatch):
+    monkeypatch.setattr(writes, "LEAST_WAIT", 0.05)
 
 
 @pytest.fixture(params=Door.NAMES)

@@ -22,8 +22,7 @@ from tests.support.doors import action, final, scripted, text_of
 
 
 @pytest.fixture(autouse=True)
-def little_patience(monkeypatch):
-    monkeypatch.setattr(writes, "LEAST_WAIT", 0.05)
+def no_write_is_given_up_for_hung(monkeypatch):
     monkeypatch.setattr(writes, "HUNG_AFTER", 1000)
 
 

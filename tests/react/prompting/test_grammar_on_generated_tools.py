@@ -131,5 +131,5 @@ def test_the_parser_reads_whatever_the_grammar_generates(batch):
         chance = random.Random(seed)
         tools = {name: Tool(name, "", Schemas(chance).parameters()) for name in chance.sample(TOOL_NAMES, 2)}
         grammar = grammar_for(tools.values())
-        compared += sum(check(sentence(grammar, chance), tools) for _ in range(10))
+        compared += sum(check(sentence(grammar, chance), tools) for _ in range(14))
     assert compared > 200

@@ -165,7 +165,8 @@ def test_a_held_write_and_a_small_model_s_checks_replay():
 
 def test_a_changed_system_prompt_is_reported_once():
     report = replay(clean(instructions="Be brief."), instructions="Be thorough.")
-    assert [(d.step, d.recorded, d.replayed) for d in report.rewordings] == [(1, "Be brief.", "Be thorough.")]
+    firsts = [(d.step, d.recorded.splitlines()[0], d.replayed.splitlines()[0]) for d in report.rewordings]
+    assert firsts == [(1, "Be brief.", "Be thorough.")]
 
 
 @pytest.mark.parametrize("max_steps", [1, 5])

@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 
 from react import SessionBusy, load_trace, tool
-from react.events import Asked, Finished, Nested, Observed
+from react.events import Asked, Completed, Finished, Nested, Observed
 from react.stores import open_store
 from react.trace import encode
 from tests.support.doors import action, final, scripted
@@ -59,7 +59,8 @@ class Shop:
 
     def check_payments(self, session):
         events, calls = self.store.read(session)[1], self.calls()
-        assert events[-1].answer == "Paid."
+        # A process that lost the session adds its write's outcome whenever that ends.
+        assert [event for event in events if not isinstance(event, Completed)][-1].answer == "Paid."
         for item in "abc":
             assert (outcomes(events)[item], calls[item]) in [
                 ("ok", 1),
@@ -89,6 +90,7 @@ def kill_at_random(shop, session, seen, after, dice):
                 file.write(f"{encode(event)}\n".encode())
                 os.write(report, b".")
         os.close(report)  # a resumed run may have fewer than `after` events left
+        os.close(report)
         time.sleep(60)
 
     (process := forked(target=victim)).start()
@@ -111,7 +113,7 @@ def test_kill_9_loses_nothing_and_repeats_no_finished_call(durable, tmp_path):
         session, before, settled = session + 1, [], {}
         shop.ledger.write_text("")
         while not (before and isinstance(before[-1], Finished)):  # a resumed run is killed too
-            after = dice.randint(0, min(max(whole - len(before), 2), 8))
+            after = dice.randint(0, 8)
             kill_at_random(shop, str(session), seen, after, dice)
             events, calls = shop.store.read(str(session))[1], shop.calls()
             seen.write_bytes(seen.read_bytes().rpartition(b"\n")[0])

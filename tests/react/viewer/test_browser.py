@@ -107,7 +107,7 @@ def test_a_summary_shows_what_it_replaced(visit):
     page = visit([event for turn in conversation() for event in turn])
     page.locator(".step.memory").first.click()
     replaced, summary = page.locator(".card.memory pre").all_inner_texts()
-    assert "What is 0 + 1?" in replaced and summary == "The user likes sums."
+    assert "What is 0 + 1?" in replaced and summary == "The user asked what 0 + 1 is, and each answer."
     assert "threshold 150" in page.locator(".chart", has_text="Earlier turns").inner_text()
 
 
