@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from react.parser.markers import ACTION, ACTION_INPUT, FINAL_ANSWER, OBSERVATION, THOUGHT
 from react.schema.json_schema import (
     Schema,
     branches_of,
@@ -27,15 +28,15 @@ from react.tool import Tool
 # A thought has no colon or tag, so that no marker can hide in it. A model that is denied
 # what it wants to write makes needless calls or runs on, so there are three ways out at every step:
 # `no-action` before an answer, an `aside` on the answer's own line, and an `ending` after a call.
-_FORMAT = r"""
+_FORMAT = rf"""
 gap ::= "\n" "\n"?
 thought ::= opening ([^\n\r:：<] | "< ")+ gap
 aside ::= opening (letter | "\"" letter* "\"")+ (". " | "。")
-letter ::= [^\\\n\r:：<"`“{]
+letter ::= [^\\\n\r:：<"`“{{]
 text ::= [ \n] "\n"? [^ \t\r\n] [^\x00]*
-no-action ::= "Action: " nothing gap ("Action Input: " ("None" | "N/A" | "{}") gap)?
+no-action ::= "{ACTION} " nothing gap ("{ACTION_INPUT} " ("None" | "N/A" | "{{}}") gap)?
 nothing ::= "None" | "none" | "N/A" | "No action" | "No action needed" | "No tool needed" | "无"
-ending ::= "Observation:" | "Thought:" | "Final Answer:"
+ending ::= "{OBSERVATION}" | "{THOUGHT}" | "{FINAL_ANSWER}"
 """
 _JSON = r"""
 value ::= string | number | boolean | null | array | object
@@ -68,7 +69,7 @@ def grammar_for(
     """
     rules = _Rules()
     calls = [
-        _literal(f"{tool.name}\nAction Input: ") + f" {rules.arguments(tool.parameters)}" for tool in tools
+        _literal(f"{tool.name}\n{ACTION_INPUT} ") + f" {rules.arguments(tool.parameters)}" for tool in tools
     ]
     choices = ["actions"] * bool(calls) + ["answer"] * (may_answer or not calls)
     if "answer" in choices:
@@ -79,11 +80,11 @@ def grammar_for(
         reply = f"(thought {reply}{' | aside answer' if 'answer' in choices else ''})"
     lines = [f"root ::= gap? {reply}"]
     # A small model that begins to think in English translates the names in its calls.
-    lines.append('opening ::= "Thought: "' + " [一-鿿《]" * chinese)
-    lines.append(f'answer ::= "Final Answer:" {answer}')
+    lines.append(f'opening ::= "{THOUGHT} "' + " [一-鿿《]" * chinese)
+    lines.append(f'answer ::= "{FINAL_ANSWER}" {answer}')
     if calls:
         lines.append(f"actions ::= call (gap call){{0,{MAX_CALLS - 1}}} (gap ending?)?")
-        lines.append(f'call ::= "Action: " ({" | ".join(calls)})')
+        lines.append(f'call ::= "{ACTION} " ({" | ".join(calls)})')
     return "\n".join([*lines, *rules.lines]) + _FORMAT + _JSON
 
 

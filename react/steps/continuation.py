@@ -8,7 +8,7 @@ from react.errors import ContextOverflow, ModelError
 from react.events import Message, Replied
 from react.jobs import Job
 from react.parser import Final, Outcome, Retry, parse
-from react.parser.markers import without_thinking
+from react.parser.markers import FINAL_ANSWER, THOUGHT, without_thinking
 from react.parser.write import split_tokens, write_final
 from react.run import Run
 from react.steps.model_call import call_model
@@ -18,7 +18,7 @@ LONGEST_PROMISE = 160  # characters
 
 _LAST_WORDS = regex.compile(r"(?r)(?:(?<=\s)\S.{19,39}|.{1,20})\Z", regex.DOTALL)
 _WORD = regex.compile(r"\d+|\p{Han}{2}|\p{L}{4,}")
-_MARKER = regex.compile(r"(?is)\A(?:\s*Thought:.*?)?\s*Final Answer: ?")
+_MARKER = regex.compile(rf"(?is)\A(?:\s*{THOUGHT}.*?)?\s*{FINAL_ANSWER} ?")
 
 
 def complete_reply(run: Run, replied: Replied, retry: Retry) -> Job[Outcome]:
