@@ -62,7 +62,8 @@ class Shop:
         # A process that lost the session adds its write's outcome whenever that ends.
         assert [event for event in events if not isinstance(event, Completed)][-1].answer == "Paid."
         for item in "abc":
-            assert (outcomes(events)[item], calls[item]) in [
+            # The sub-agent that pays for c is itself held while another process's write goes on.
+            assert (outcomes(events).get(item, "held"), calls[item]) in [
                 ("ok", 1),
                 ("unknown", 1),
                 ("unknown", 0),
