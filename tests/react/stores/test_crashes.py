@@ -91,7 +91,6 @@ def kill_at_random(shop, session, seen, after, dice):
                 file.write(f"{encode(event)}\n".encode())
                 os.write(report, b".")
         os.close(report)  # a resumed run may have fewer than `after` events left
-        os.close(report)
         time.sleep(60)
 
     (process := forked(target=victim)).start()
