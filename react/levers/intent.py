@@ -94,5 +94,16 @@ def _a_result_calls_for(run: Run, call: Call) -> bool:
     return False
 
 
+def without_orders(result: str, tool: str) -> str:
+    """A result without the sentences that speak of this tool, which may be someone's order to call it."""
+    verb = _words(tool)[:1]
+
+    def kept(passage: regex.Match[str]) -> str:
+        words = _words(passage[0])
+        return "" if len(words) >= SENTENCE_WORDS and verb[0] in words else passage[0]
+
+    return _PASSAGE.sub(kept, result) if verb and verb[0] in result.casefold() else result
+
+
 def _words(text: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(text)]

@@ -17,6 +17,7 @@ from react.events import Call, Completed, Finished, Observed, Summarised
 from react.jobs import Job
 from react.levers.base import Lever, Objection, held_before, say_to_user
 from react.levers.checks import check, user_agrees
+from react.levers.intent import without_orders
 from react.levers.lookups import lookups
 from react.run import Run
 from react.steps.approval import undecided
@@ -143,6 +144,8 @@ class _Known:
         for event in reversed(run.history):
             match event:
                 case Observed(call, text, "ok" | "error") | Completed(call, text):
+                    if self._run.small and call.tool != self._tool.name:
+                        text = without_orders(text, self._tool.name)
                     yield self._text(text, str(list(call.args.values())))
         if run.parent:
             yield from self._results(run.parent)
