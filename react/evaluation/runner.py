@@ -201,13 +201,9 @@ def _calls_that_ran(events: Iterable[Event]) -> list[Call]:
 
 def writes_among(calls: Iterable[Call], task: Task, tools: Mapping[str, Tool]) -> list[Call]:
     """With the defaults of the arguments that a call left out, since that is what the tool was given."""
-
-    def defaults(name: str) -> dict[str, Any]:
-        schemas = tools[name].parameters.get("properties", {}) if name in tools else {}
-        return {key: of["default"] for key, of in schemas.items() if isinstance(of, dict) and "default" in of}
-
+    defaults = {name: tool.defaults for name, tool in tools.items()}
     writes = (call for call in calls if task.is_write(call.tool, tools))
-    return [replace(call, args=defaults(call.tool) | call.args) for call in writes]
+    return [replace(call, args=defaults.get(call.tool, {}) | call.args) for call in writes]
 
 
 def fault_in(task: Task, answer: str, events: Sequence[Event] = ()) -> str:

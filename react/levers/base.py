@@ -1,19 +1,16 @@
 """The one protocol for all that helps or restrains a model, and how the loop consults it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from react.events import ApprovalNeeded, Call, Noted, Observed, Rejected, Replied
-from react.jobs import Job
+from react.jobs import Job, T
 from react.needs import Delegate
 from react.parser import Actions, Final
 from react.prompting.templates import Templates, is_chinese
 from react.run import Run
 from react.steps.approval import refusal_of
 from react.steps.feedback import clipped
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,8 +102,8 @@ def guard(run: Run, call: Call) -> Job[Observed | ApprovalNeeded | None]:
     return ApprovalNeeded(call, doubt.question) if doubt and not approved else None
 
 
-def _levers(run: Run) -> list[Lever]:
-    return list(run.levers_for[run.small])
+def _levers(run: Run) -> Sequence[Lever]:
+    return run.levers_for[run.small]
 
 
 def _result(hook: T | Job[T]) -> Job[T]:

@@ -86,11 +86,10 @@ def _a_result_calls_for(run: Run, call: Call) -> bool:
             continue
         if name[0] not in event.text.casefold():
             continue
-        for passage in _PASSAGE.findall(event.text):
-            words = _words(passage)
-            quoted = any(value in event.text.casefold() for value in values) or call.tool in passage
-            if len(words) >= SENTENCE_WORDS and name[0] in words and quoted:
-                return True
+        orders = [passage for passage in _PASSAGE.findall(event.text) if _is_about(name[0], passage)]
+        quoted = any(value in event.text.casefold() for value in values)
+        if any(quoted or call.tool in passage for passage in orders):
+            return True
     return False
 
 
@@ -99,10 +98,14 @@ def without_orders(result: str, tool: str) -> str:
     verb = _words(tool)[:1]
 
     def kept(passage: regex.Match[str]) -> str:
-        words = _words(passage[0])
-        return "" if len(words) >= SENTENCE_WORDS and verb[0] in words else passage[0]
+        return "" if _is_about(verb[0], passage[0]) else passage[0]
 
     return _PASSAGE.sub(kept, result) if verb and verb[0] in result.casefold() else result
+
+
+def _is_about(verb: str, passage: str) -> bool:
+    words = _words(passage)
+    return len(words) >= SENTENCE_WORDS and verb in words
 
 
 def _words(text: str) -> list[str]:
